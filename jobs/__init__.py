@@ -1,0 +1,1 @@
+"""The engine: job table, keepers, process trees, logs, waiting and reports."""

@@ -1,0 +1,52 @@
+"""Turns raw output into what a terminal would show. Lines stay lines: none is added or removed."""
+
+import re
+
+# Moving to the first column starts a new frame, as a carriage return does.
+_TO_FIRST_COLUMN = re.compile(rb"\x1b\[[01]?G")
+_ESCAPE = re.compile(
+    rb"\x1b(?:\[[0-?]*[ -/]*[@-~]?"  # control sequence: colours, cursor moves
+    rb"|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?"  # string: titles, hyperlinks
+    rb"|[ -/]*[0-~]?)"
+)
+_EARLIER_FRAMES = re.compile(rb"(?m)^[^\n]*\r(?=[^\r\n])")
+_LINE_WITH_BACKSPACE = re.compile(rb"(?m)^[^\n\x08]*\x08[^\n]*")
+_UNPRINTABLE = bytes([*range(8), 11, 12, *range(14, 32), 127])
+_UNFINISHED_END = re.compile(
+    rb"(?:\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b\n]*\x1b?|[ -/]*)"
+    rb"|[\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})\Z"
+)
+
+
+def clean(data: bytes) -> bytes:
+    """Removes escape codes, overwritten frames and NULs. Plain text is passed over at memory speed."""
+    if b"\x1b" in data:
+        data = _ESCAPE.sub(b"", _TO_FIRST_COLUMN.sub(b"\r", data))
+    if b"\0" in data:
+        data = data.replace(b"\0", b"")
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n")
+        if b"\r" in data:
+            data = _EARLIER_FRAMES.sub(b"", data).replace(b"\r", b"")
+    if b"\b" in data:
+        data = _LINE_WITH_BACKSPACE.sub(_rub_out, data)
+    return data
+
+
+def text(data: bytes) -> str:
+    """Raw output as valid Unicode that holds no control character but tab and newline."""
+    return clean(data).translate(None, _UNPRINTABLE).decode(errors="replace")
+
+
+def whole_length(data: bytes) -> int:
+    """The length of `data` less a character or escape code that its end cuts in two."""
+    unfinished = _UNFINISHED_END.search(data, max(0, len(data) - 256))
+    return unfinished.start() if unfinished else len(data)
+
+
+def _rub_out(line: re.Match[bytes]) -> bytes:
+    first, *rest = line[0].decode(errors="replace").split("\b")
+    shown = list(first)
+    for typed in rest:
+        shown[-1:] = typed
+    return "".join(shown).encode()

@@ -1,0 +1,1 @@
+"""Numbered SQL files that build the job table. One that has been released is never edited."""

@@ -1,0 +1,1 @@
+"""The ways in: MCP tools, script discovery and settings, HTTP, the command line, the dashboard."""
