@@ -1,0 +1,1 @@
+become(programOf('next', 'next'));

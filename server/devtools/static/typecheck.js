@@ -1,0 +1,127 @@
+// `tsc --noEmit` for a tsconfig and all that it refers to. `tsc -p` alone passes a solution-style
+// config unread, and `tsc -b` writes into the project.
+const [rootConfig, ...wantedFiles] = process.argv.slice(2);
+const tscProgram = programOf('tsc', 'typescript');
+const checkedFiles = new Set();
+const printed = new Set();
+
+function fail(message) {
+  process.stdout.write(message);
+  process.exitCode ||= 2;
+}
+
+// Projects share files, and an error in such a file is still one error.
+function print(diagnostics) {
+  for (const diagnostic of diagnostics.split(/^(?=\S)/m)) {
+    if (!printed.has(diagnostic)) process.stdout.write(diagnostic);
+    printed.add(diagnostic);
+  }
+}
+
+function tsc(config, ...options) {
+  const words = [tscProgram, '-p', config, '--pretty', 'false', ...options];
+  const stdio = ['ignore', 'pipe', 'inherit'];
+  const run = childProcess.spawnSync(process.execPath, words, { stdio, encoding: 'utf8', maxBuffer: Infinity });
+  if (run.error) throw run.error;
+  if (run.signal) throw new Error(`tsc was ended by ${run.signal}`);
+  return run;
+}
+
+function checkWithTsc(config) {
+  const scratch = fs.mkdtempSync(path.join(require('os').tmpdir(), 'jobkeep-tsc-'));
+  try {
+    // An incremental project writes its build info even under --noEmit.
+    const buildInfo = ['--incremental', '--tsBuildInfoFile', path.join(scratch, 'tsbuildinfo')];
+    const { stdout, status } = tsc(config, '--noEmit', '--listFiles', ...buildInfo);
+    print(stdout.replace(/^(\/.*)\n/gm, (_, file) => (checkedFiles.add(file), '')));
+    process.exitCode ||= status;
+  } finally {
+    fs.rmSync(scratch, { recursive: true });
+  }
+}
+
+// tsc reads a reference from its built output, which may be missing or stale. The compiler's API
+// can read the sources instead, as it does for an editor.
+function checkWithClassicApi(ts, config) {
+  const diagnostics = [];
+  const parseHost = { ...ts.sys, onUnRecoverableConfigFileDiagnostic: (each) => diagnostics.push(each) };
+  const parsed = ts.getParsedCommandLineOfConfigFile(config, {}, parseHost);
+  const options = Object.assign(parsed.options, { disableSourceOfProjectReferenceRedirect: false });
+  // Nothing is emitted here. The option only lifts the checks that are about output.
+  if (!options.emitDeclarationOnly) options.noEmit = true;
+  const host = ts.createCompilerHost(options);
+  host.useSourceOfProjectReferenceRedirect = () => true;
+  const { fileNames: rootNames, projectReferences, errors: configFileParsingDiagnostics } = parsed;
+  const program = ts.createProgram({ rootNames, options, host, projectReferences, configFileParsingDiagnostics });
+  diagnostics.push(...ts.getPreEmitDiagnostics(program));
+  program.getSourceFiles().forEach((file) => checkedFiles.add(file.fileName));
+  return ts.formatDiagnostics(diagnostics, host);
+}
+
+function checkWithNativeApi(ts, config) {
+  const api = new ts.API({ cwd: process.cwd() });
+  try {
+    const request = { openProjects: [config] };
+    const snapshot = api.createSnapshot ? api.createSnapshot(request) : api.updateSnapshot(request);
+    const { program } = snapshot.getProjects().find((project) => project.configFileName === config);
+    const kinds = ['ConfigFileParsing', 'Program', 'Syntactic', 'Global', 'Semantic'];
+    const diagnostics = kinds.flatMap((kind) => program[`get${kind}Diagnostics`]());
+    program.getSourceFileNames().forEach((file) => checkedFiles.add(file));
+    return diagnostics.map(formatNative).join('');
+  } finally {
+    api.close();
+  }
+}
+
+function formatNative(diagnostic) {
+  const { fileName, pos, code } = diagnostic;
+  const text = ({ text: first, messageChain = [] }, indent) =>
+    `${first}\n${messageChain.map((next) => indent + text(next, `${indent}  `)).join('')}`;
+  let place = '';
+  if (fileName) {
+    const lines = fs.readFileSync(fileName, 'utf8').replace(/^\uFEFF/, '').slice(0, pos).split('\n');
+    place = `${path.relative('', fileName)}(${lines.length},${lines.at(-1).length + 1}): `;
+  }
+  return `${place}error TS${code}: ${text(diagnostic, '  ')}`;
+}
+
+async function checkAgainstSources(config) {
+  const native = installed('typescript/sync', 'typescript/unstable/sync');
+  const diagnostics = native
+    ? checkWithNativeApi(await import(require('url').pathToFileURL(native)), config)
+    : checkWithClassicApi(projectRequire('typescript'), config);
+  print(diagnostics);
+  if (diagnostics) process.exitCode ||= 2;
+}
+
+const visited = new Set();
+async function check(config) {
+  if (visited.has(config)) return;
+  visited.add(config);
+  // References are not inherited, so a file without the word has none. (Latin-1 less NUL reads UTF-16 too.)
+  const mayRefer = fs.existsSync(config) && fs.readFileSync(config, 'latin1').replace(/\0/g, '').includes('references');
+  if (!mayRefer) return checkWithTsc(config);
+  const shown = tsc(config, '--showConfig');
+  if (shown.status) return fail(shown.stdout);
+  const { references = [], files = [] } = JSON.parse(shown.stdout);
+  for (const reference of references) {
+    const target = path.resolve(path.dirname(config), reference.path);
+    await check(target.endsWith('.json') ? target : path.join(target, 'tsconfig.json'));
+  }
+  if (files.length && references.length) return checkAgainstSources(config);
+  checkWithTsc(config);
+}
+
+// With a handler, a kill ends tsc first, and the scratch folder is still removed.
+process.on('SIGTERM', () => process.exit(143));
+
+check(path.resolve(rootConfig)).then(() => {
+  if (!checkedFiles.size) return process.exitCode || fail(`${rootConfig} includes no files: nothing was checked.\n`);
+  if (!wantedFiles.length) return;
+  const checked = new Set([...checkedFiles].filter(fs.existsSync).map((file) => fs.realpathSync(file)));
+  for (const file of wantedFiles) {
+    if (!fs.existsSync(file) || !checked.has(fs.realpathSync(file))) {
+      fail(`${file} was not checked: ${rootConfig} does not include it.\n`);
+    }
+  }
+});
