@@ -1,0 +1,35 @@
+"""Reads a job's output for what failed and where. docs/reports.md has the rules."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .scanner import Scanner
+
+
+def parse(
+    blocks: Iterable[bytes],
+    *,
+    cwd: str,
+    live: bool = False,
+    detail: bool = False,
+    only_files: Sequence[str] = (),
+) -> dict[str, Any] | None:
+    """The report of some output, or None if no tool is recognised in it.
+
+    `blocks` hold both streams, free of escape codes. `live` says that more may follow. `detail` adds
+    results per file and per test. `only_files` (absolute paths) narrows the diagnostics.
+    """
+    scanner = Scanner(cwd, only_files)
+    for block in blocks:
+        scanner.read(block)
+    # A running job's unfinished line may yet turn out to say something else.
+    parsers = scanner.finish(with_last_line=not live)
+    if not parsers:
+        return None
+
+    from .findings import Findings
+
+    findings = Findings()
+    for parser in parsers:
+        findings.absorb(parser.result())
+    return findings.report(detail) if findings.tools else None

@@ -1,0 +1,82 @@
+"""What parsers find, in bounded memory, and its form as a report."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+ENTRIES = 10_000
+MESSAGE_CHARS = 300
+
+Entry = dict[str, Any]
+
+
+class Entries:
+    """A list that keeps its first entries and counts them all."""
+
+    def __init__(self) -> None:
+        self.kept: list[Entry] = []
+        self.total = 0
+
+    def add(self, entry: Entry) -> Entry:
+        self.total += 1
+        if len(self.kept) < ENTRIES:
+            self.kept.append(entry)
+        return entry
+
+    def extend(self, other: "Entries") -> None:
+        self.total += other.total
+        self.kept += other.kept[: ENTRIES - len(self.kept)]
+
+
+@dataclass
+class Findings:
+    """The results of one run of a tool, or of several added up."""
+
+    tools: list[str] = field(default_factory=list)  # empty until the output is surely a tool's
+    summary: dict[str, int] = field(default_factory=dict)
+    failures: Entries = field(default_factory=Entries)
+    # Apart, so that a flood of warnings cannot crowd out an error.
+    errors: Entries = field(default_factory=Entries)
+    warnings: Entries = field(default_factory=Entries)
+    elsewhere: int = 0
+    pages: Entries = field(default_factory=Entries)
+    files: Entries = field(default_factory=Entries)
+    tests: Entries = field(default_factory=Entries)
+
+    def count(self, passed: int = 0, failed: int = 0, skipped: int = 0) -> None:
+        for key, number in (("passed", passed), ("failed", failed), ("skipped", skipped)):
+            self.summary[key] = self.summary.get(key, 0) + number
+
+    def absorb(self, other: "Findings") -> None:
+        if not other.tools:
+            return
+        self.tools += [tool for tool in other.tools if tool not in self.tools]
+        if other.summary:
+            self.count(**other.summary)
+        self.elsewhere += other.elsewhere
+        for name in ("failures", "errors", "warnings", "pages", "files", "tests"):
+            getattr(self, name).extend(getattr(other, name))
+
+    def report(self, detail: bool) -> dict[str, Any]:
+        diagnostics = Entries()
+        diagnostics.extend(self.errors)
+        diagnostics.extend(self.warnings)
+        lists = {"failures": self.failures, "diagnostics": diagnostics, "pages": self.pages}
+        if detail:
+            lists |= {"files": self.files, "tests": self.tests}
+        report: dict[str, Any] = {"tool": ", ".join(self.tools), "summary": self.summary}
+        for name, entries in lists.items():
+            report[name] = [_without_empty(entry) for entry in entries.kept]
+            if entries.total > len(entries.kept):
+                report[f"{name}_total"] = entries.total
+        report["diagnostics_elsewhere"] = self.elsewhere or None
+        return _without_empty(report)
+
+
+def shorten(message: str) -> str:
+    lines = (line.strip() for line in message[: 20 * MESSAGE_CHARS].splitlines())
+    message = "\n".join(line for line in lines if line)
+    return message if len(message) <= MESSAGE_CHARS else message[: MESSAGE_CHARS - 1] + "…"
+
+
+def _without_empty(entry: Entry) -> Entry:
+    return {key: value for key, value in entry.items() if value not in (None, "", [], {})}

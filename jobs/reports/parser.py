@@ -1,0 +1,116 @@
+"""The interface of a tool's parser, and the bookkeeping of runs and watch cycles that all share."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+from urllib.parse import unquote
+
+from .findings import MESSAGE_CHARS, Entry, Findings, shorten
+
+
+class Place:
+    """Where the job ran. Paths are reported relative to it."""
+
+    def __init__(self, cwd: str, folder: str, only_files: Sequence[str]) -> None:
+        # Tools print the real path of a folder that was reached through a link.
+        self._roots = [os.path.join(root, "") for root in (os.path.normpath(cwd), os.path.realpath(cwd))]
+        self.folder = folder  # where the tool ran, if that is known to be below `cwd`
+        self.only = {self.path(name) for file in only_files for name in (file, os.path.realpath(file))}
+
+    def path(self, printed: str) -> str:
+        if printed.startswith("file://"):
+            printed = unquote(printed.removeprefix("file://"))
+        path = os.path.normpath(os.path.join(self.folder, printed))
+        if path.startswith("../"):
+            absolute = os.path.normpath(self._roots[1] + path)
+            return absolute.removeprefix(self._roots[1]) if absolute.startswith(self._roots[1]) else path
+        for root in self._roots:
+            if (path + "/").startswith(root):
+                return path[len(root) :] or "."
+        return path
+
+    def enter(self, folder: str) -> None:
+        """Takes later paths as relative to a folder that the tool named, if that is below the job's."""
+        below = self.path(folder)
+        self.folder = "" if os.path.isabs(below) else below
+
+
+class Parser:
+    """Gets each line that has one of its marks (marks.py), and the `wanted` lines after it."""
+
+    tool: ClassVar[str]
+    whole_lines: ClassVar[bool] = False  # text is cut short; JSON and XML cannot be
+
+    def __init__(self, place: Place, look_back: Callable[[], list[str]]) -> None:
+        self.place = place
+        self.look_back = look_back
+        self.wanted = 0
+        self.passed_over = 0
+        self.run = Findings()
+        self.watching = False
+        self.complete = False
+        self._past_runs = Findings()
+        self._last_cycle = Findings()
+        self.reset()
+
+    def feed(self, line: str) -> None:
+        raise NotImplementedError
+
+    def reset(self) -> None:
+        """Sets up the state that lasts for one run."""
+
+    def settle(self) -> None:
+        """Moves what is still pending into `run`, which is over."""
+
+    def begin(self, watching: bool = False) -> None:
+        """Starts a run, which adds to earlier ones, or a watcher's cycle, which replaces the one before."""
+        self.settle()
+        if not self.watching:
+            self._past_runs.absorb(self.run)
+        elif self.complete:
+            self._last_cycle = self.run
+        self.run, self.watching, self.complete = Findings(), watching, False
+        self.reset()
+
+    def result(self) -> Findings:
+        self.begin()
+        self._past_runs.absorb(self._last_cycle)
+        return self._past_runs
+
+    def recognise(self, tool: str = "") -> None:
+        self.run.tools = [tool or self.tool]
+
+    def failure(
+        self, name: str | None, file: str | None, line: int | str | None = None, message: str = ""
+    ) -> Entry:
+        file = file and self.place.path(file)
+        return self.run.failures.add(
+            {"name": name, "file": file, "line": _number(line), "message": shorten(message)}
+        )
+
+    def diagnostic(
+        self,
+        file: str | None,
+        line: int | str | None,
+        column: int | str | None,
+        severity: str | None,
+        code: str | None,
+        message: str,
+    ) -> Entry:
+        file = file and self.place.path(file)
+        entry = {"file": file, "line": _number(line), "column": _number(column)}
+        entry |= {"severity": severity, "code": code, "message": shorten(message)}
+        if file and self.place.only and file not in self.place.only:
+            self.run.elsewhere += 1
+            return entry
+        return (self.run.warnings if severity == "warning" else self.run.errors).add(entry)
+
+
+def add_to_message(entry: Entry, line: str, joint: str = "\n") -> None:
+    message = entry["message"]
+    if line.strip() and len(message) < MESSAGE_CHARS:
+        entry["message"] = shorten(message + joint + line.strip())
+
+
+def _number(printed: int | str | None) -> int | None:
+    return int(printed or 0) or None

@@ -1,0 +1,153 @@
+"""Passes over noise at the speed of a regular expression, and hands marked lines to their parsers."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from . import marks
+
+if TYPE_CHECKING:
+    from .parser import Parser
+
+WINDOW_BYTES = 128 << 10  # one search holds the GIL, so it covers no more than this
+LINE_CHARS = 2_000  # what a parser of text sees of a line
+DOCUMENT_BYTES = 16 << 20  # the longest JSON or XML report
+LOOK_BACK_BYTES = 2_000
+CHANNELS = 500
+
+
+class Scanner:
+    def __init__(self, cwd: str, only_files: Sequence[str]) -> None:
+        self._cwd = cwd
+        self._only_files = only_files
+        # A monorepo runner labels each line with its task. Every label has parsers of its own.
+        self._channels: dict[bytes, dict[str, Parser]] = {}
+        self._following: dict[Parser, bytes] = {}
+        self._runner = ""
+        self._unfinished = bytearray()
+        self._earlier = b""
+        self._block = b""
+        self._line_start = 0
+
+    def read(self, block: bytes) -> None:
+        whole = block.rfind(b"\n") + 1
+        start = 0
+        if self._unfinished and whole:
+            start = block.find(b"\n") + 1
+            self._hold(block[: start - 1])
+            self._release()
+        if start < whole:
+            self._scan(block, start, whole)
+        if whole < len(block):
+            self._hold(block[whole:])
+
+    def finish(self, with_last_line: bool) -> "list[Parser]":
+        # JSON reporters end without a newline, and half a document is never taken for a whole one.
+        if self._unfinished and (with_last_line or self._unfinished.endswith((b"}", b"]"))):
+            self._release()
+        return [parser for channel in self._channels.values() for parser in channel.values()]
+
+    def _hold(self, fragment: bytes) -> None:
+        is_document = (self._unfinished or fragment).startswith((b'{"', b'[{"', b"<"))
+        room = (DOCUMENT_BYTES if is_document else 4 * LINE_CHARS) - len(self._unfinished)
+        self._unfinished += fragment[: max(room, 0)]
+
+    def _release(self) -> None:
+        line = bytes(self._unfinished) + b"\n"
+        self._unfinished.clear()
+        self._scan(line, 0, len(line))
+
+    def _scan(self, block: bytes, start: int, end: int) -> None:
+        self._block = block
+        if self._following or marks.possible_in(block):
+            while start < end:
+                stop = (
+                    end
+                    if end - start <= WINDOW_BYTES
+                    else block.rfind(b"\n", start, start + WINDOW_BYTES) + 1
+                )
+                start = self._scan_window(start, stop) if stop else self._take_line(start)
+        self._earlier = (self._earlier + block[max(0, end - LOOK_BACK_BYTES) : end])[-LOOK_BACK_BYTES:]
+
+    def _scan_window(self, start: int, stop: int) -> int:
+        block = self._block
+        start = self._take_line(start)  # no newline precedes it for the search to find
+        at_start = inside = -1  # where the next line with each kind of mark begins
+        runner = self._runner
+        while start < stop:
+            if not self._following:
+                if at_start < start or runner != self._runner:
+                    runner = self._runner
+                    found = marks.after_newline(runner).search(block, start - 1, stop)
+                    at_start = found.start() + 1 if found else stop
+                if inside < start:
+                    found = marks.inside().search(block, start, stop)
+                    inside = block.rfind(b"\n", 0, found.start()) + 1 if found else stop
+                start = min(at_start, inside)
+                if start == stop:
+                    break
+            start = self._take_line(start)
+        return stop
+
+    def _take_line(self, start: int) -> int:
+        """Gives one line to the parsers that it wakes or that asked for it. Returns the next line's start."""
+        end = self._block.index(b"\n", start)
+        self._line_start = start
+        head = self._block[start : min(end, start + 4 * LINE_CHARS)]
+        self._runner = self._runner or marks.runner_announced_by(head)
+        label = marks.label_of(head, self._runner)
+        head = head[len(label) :]
+        label = label.rstrip()
+        parsers = [parser for parser, its_label in self._following.items() if its_label == label]
+        for name in marks.parsers_for(head):
+            parser = self._parser(label, name)
+            if parser and parser not in parsers:
+                parsers.append(parser)
+        if len(self._following) > len(parsers):
+            self._age_other_channels(label)
+        if parsers:
+            text = head.decode(errors="replace")[:LINE_CHARS].rstrip()
+            for parser in parsers:
+                parser.wanted = max(parser.wanted - 1, 0)
+                if parser.whole_lines:
+                    whole = self._block[start + len(label) + bool(label) : min(end, start + DOCUMENT_BYTES)]
+                    parser.feed(whole.decode(errors="replace"))
+                else:
+                    parser.feed(text)
+                if parser.wanted:
+                    self._following[parser] = label
+                else:
+                    self._following.pop(parser, None)
+        return end + 1
+
+    def _age_other_channels(self, label: bytes) -> None:
+        """A task that has fallen silent must not keep the others' noise on the slow path."""
+        for parser, its_label in list(self._following.items()):
+            if its_label != label:
+                parser.passed_over += 1
+                if parser.passed_over % 1_000 == 0:
+                    del self._following[parser]
+
+    def _parser(self, label: bytes, name: str) -> "Parser | None":
+        if label not in self._channels and len(self._channels) >= CHANNELS:
+            return None
+        channel = self._channels.setdefault(label, {})
+        if name not in channel:
+            from .parser import Place
+
+            module, _, class_name = name.partition(".")
+            place = Place(self._cwd, marks.folder_of(label, self._runner), self._only_files)
+            parser_class = getattr(import_module(f".tools.{module}", __package__), class_name)
+            channel[name] = parser_class(place, partial(self._look_back, label))
+        return channel[name]
+
+    def _look_back(self, label: bytes) -> list[str]:
+        """The lines of a channel just before the current one, nearest first."""
+        before = self._block[max(0, self._line_start - LOOK_BACK_BYTES) : self._line_start]
+        if self._line_start < LOOK_BACK_BYTES:
+            before = self._earlier + before
+        if label:
+            before = b"".join(re.findall(b"(?m)^" + re.escape(label) + b" ?(.*\n)", before))
+        return before.decode(errors="replace").split("\n")[-2::-1]
