@@ -40,14 +40,23 @@ class Target:
             self._parts = {name: str(value) for name, value in conninfo_to_dict(self._string).items()}
         except (psycopg.Error, UnicodeError):
             raise Refused(_MALFORMED) from None
-        # A bare @ or / in a URL's password spills the rest into the address, which errors repeat.
-        spilled = re.match(r"postgres(ql)?://[^@/]*[@/][^?]*@", self._string)
-        if spilled or not self._parts or not re.fullmatch(r"[\d,]*", self._parts.get("port", "")):
+        if not self._parts or self._password_spilled():
             raise Refused(_MALFORMED)
         # Masking a short or stock password would garble ordinary words, and so give it away.
         passwords = {self._parts.get("password", ""), self._parts.get("sslpassword", "")}
         stock = {"postgres", "password", self._parts.get("user"), self._parts.get("dbname")}
         self._secrets = [password for password in passwords - stock if password and len(password) >= 8]
+
+    def _password_spilled(self) -> bool:
+        """Whether some of the password has slipped into a part that is looked up or quoted in errors."""
+        others = [value for name, value in self._parts.items() if not name.endswith("password")]
+        # libpq takes the first @ or / as the end of a URL's password. Only a password= may have a later @.
+        url = re.sub(r"[?&]password=[^&]*", "", self._string)
+        return bool(
+            re.match(r"postgres(ql)?://([^@/]*@|[^@/]*:[^@/]*/).*@", url)
+            or not re.fullmatch(r"[\d,]*", self._parts.get("port", ""))
+            or any("password=" in value.lower() for value in others)
+        )
 
     def masked(self, text: str) -> str:
         for secret in self._secrets:

@@ -51,7 +51,8 @@ function checkWithClassicApi(ts, config) {
   if (!options.emitDeclarationOnly) options.noEmit = true;
   const host = ts.createCompilerHost(options);
   host.useSourceOfProjectReferenceRedirect = () => true;
-  const { fileNames: rootNames, projectReferences, errors: configFileParsingDiagnostics } = parsed;
+  const { fileNames: rootNames, projectReferences } = parsed;
+  const configFileParsingDiagnostics = ts.getConfigFileParsingDiagnostics(parsed);
   const program = ts.createProgram({ rootNames, options, host, projectReferences, configFileParsingDiagnostics });
   diagnostics.push(...ts.getPreEmitDiagnostics(program));
   program.getSourceFiles().forEach((file) => checkedFiles.add(file.fileName));
@@ -108,8 +109,8 @@ async function check(config) {
     const target = path.resolve(path.dirname(config), reference.path);
     await check(target.endsWith('.json') ? target : path.join(target, 'tsconfig.json'));
   }
-  if (files.length && references.length) return checkAgainstSources(config);
-  checkWithTsc(config);
+  if (!references.length) checkWithTsc(config);
+  else if (files.length) await checkAgainstSources(config);
 }
 
 // With a handler, a kill ends tsc first, and the scratch folder is still removed.

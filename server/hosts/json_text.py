@@ -1,0 +1,118 @@
+"""Sets one value in the text of a JSON file that may have comments and trailing commas.
+
+The parser says where each value ends, and the text around an edit is never written anew.
+"""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+import json5
+
+_COMMENT = r"//[^\r\n]*|/\*.*?\*/"
+_GAP = re.compile(rf"(?:\s+|{_COMMENT})*", re.DOTALL)
+_REST_OF_LINE = re.compile(rf"(?:[ \t]*(?:{_COMMENT}))*(?:[ \t]+(?=\r?\n))?", re.DOTALL)
+_STRING_OR_COMMENT = re.compile(rf'"(?:\\.|[^"\\])*"|({_COMMENT})', re.DOTALL)
+
+
+class _Member(NamedTuple):
+    name: str
+    start: int
+    value_start: int
+    value_end: int
+
+
+def load(text: str) -> Any:
+    if _skip(text, 0) == len(text):
+        return {}
+    try:
+        return json5.loads(text, parse_constant=str)  # NaN would differ from itself
+    except ValueError as error:
+        raise ValueError(re.sub(r"^<string>:(\d+)", r"line \1:", str(error))) from None
+
+
+def put(text: str, keys: list[str], value: Any) -> str:
+    if _skip(text, 0) == len(text):
+        text += "{}\n" if not text or text.endswith("\n") else "\n{}\n"
+    opening = _skip(text, 0)
+    members = _members(text, opening)
+    step = (_indent(text, members[0].start) if members else "") or "  "
+    while True:
+        key, *keys = keys
+        # Of two members with one name, the last counts.
+        found = next((member for member in reversed(members) if member.name == key), None)
+        if not found:
+            for inner in reversed(keys):
+                value = {inner: value}
+            return _append(text, opening, members, f"{json.dumps(key)}: {_written(value, step)}", step)
+        if not keys:
+            return _overwrite(text, found, value)
+        opening = found.value_start
+        members = _members(text, opening)
+
+
+def _skip(text: str, position: int) -> int:
+    gap = _GAP.match(text, position)
+    return gap.end() if gap else position
+
+
+def _value_at(text: str, position: int) -> tuple[Any, int]:
+    value, error, end = json5.parse(text, start=position, consume_trailing=False)
+    if error:
+        raise ValueError(f"line {text.count(chr(10), 0, position) + 1}: a name must be in double quotes")
+    return value, end
+
+
+def _members(text: str, opening: int) -> list[_Member]:
+    members = []
+    position = _skip(text, opening + 1)
+    while text[position] != "}":
+        name, name_end = _value_at(text, position)
+        value_start = _skip(text, _skip(text, name_end) + 1)
+        members.append(_Member(name, position, value_start, _value_at(text, value_start)[1]))
+        position = _skip(text, members[-1].value_end)
+        if text[position] == ",":
+            position = _skip(text, position + 1)
+    return members
+
+
+def _indent(text: str, position: int) -> str:
+    line = text[text.rfind("\n", 0, position) + 1 : position]
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _written(value: Any, step: str) -> str:
+    """Objects with a member a line, and lists on one line."""
+    if not isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False)
+    members = ",\n".join(f"{json.dumps(key)}: {_written(item, step)}" for key, item in value.items())
+    return f"{{\n{members}".replace("\n", "\n" + step) + "\n}"
+
+
+def _append(text: str, opening: int, members: list[_Member], member: str, step: str) -> str:
+    outer = _indent(text, opening)
+    indent, position = outer + step, opening + 1
+    if members:
+        last = members[-1]
+        if "\n" in text[opening : last.start]:
+            indent = _indent(text, last.start)
+        position = _skip(text, last.value_end)
+        if text[position] == ",":
+            member += ","  # the file's own habit
+        else:
+            position = last.value_end
+            text = f"{text[:position]},{text[position:]}"
+        position += 1
+    # A comment at the end of the line stays with what it describes.
+    rest = _REST_OF_LINE.match(text, position)
+    position = rest.end() if rest else position
+    closing_line = f"\n{outer}" if text[position:].lstrip(" \t").startswith("}") else ""
+    return text[:position] + f"\n{member}".replace("\n", "\n" + indent) + closing_line + text[position:]
+
+
+def _overwrite(text: str, member: _Member, value: Any) -> str:
+    old = text[member.value_start : member.value_end]
+    line_break = "\n" + _indent(text, member.start)
+    comments = "".join(comment + line_break for comment in _STRING_OR_COMMENT.findall(old) if comment)
+    before, between = text[: member.start], text[member.start : member.value_start]
+    return before + comments + between + _written(value, "") + text[member.value_end :]

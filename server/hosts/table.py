@@ -1,0 +1,79 @@
+"""Where each host keeps its MCP servers, and what an entry needs there."""
+
+import os
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...jobs.errors import Refused, did_you_mean
+
+
+@dataclass(frozen=True, slots=True)
+class Host:
+    file: str
+    note: str
+    """What the user still has to do."""
+    section: str = "mcpServers"
+    defaults: dict[str, object] = field(default_factory=dict)
+    """Keys that an entry gets unless it has them."""
+    workspace: str = ""
+    """The host's word for the project's folder, where it may start a server elsewhere."""
+    user_folder: str = ""
+    """The application's folder, for a host that has no configuration per project."""
+
+    def path(self, root: Path) -> Path:
+        if not self.user_folder:
+            return root / self.file
+        if sys.platform == "darwin":
+            settings = Path.home() / "Library" / "Application Support"
+        else:
+            settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+        return settings / self.user_folder / self.file
+
+
+# A terminal host starts its servers where it was started itself. Its entry names no folder, and so
+# is right in every worktree.
+_HOSTS = {
+    "claude-code": Host(
+        ".mcp.json",
+        "Start Claude Code in the project, and approve jobkeep when it asks.",
+        defaults={"type": "stdio"},
+    ),
+    "claude-desktop": Host(
+        "claude_desktop_config.json",
+        "Quit Claude Desktop and open it again. It serves the project that jobkeep was last installed from.",
+        user_folder="Claude",
+    ),
+    "cursor": Host(
+        ".cursor/mcp.json",
+        "Switch jobkeep on in Cursor's MCP settings.",
+        defaults={"type": "stdio"},
+        workspace="${workspaceFolder}",
+    ),
+    "vscode": Host(
+        ".vscode/mcp.json",
+        "Trust jobkeep when VS Code asks, or start it from 'MCP: List Servers'.",
+        section="servers",
+        defaults={"type": "stdio"},
+        workspace="${workspaceFolder}",
+    ),
+    "codex": Host(
+        ".codex/config.toml",
+        "Codex reads this file only in a project that you have trusted.",
+        section="mcp_servers",
+        # Codex passes on few variables. Without these, its jobs would be in another table than the CLI's.
+        defaults={"env_vars": ["JOBKEEP_STATE_DIR", "XDG_STATE_HOME"]},
+    ),
+    "gemini": Host(
+        ".gemini/settings.json", "Gemini CLI starts servers only in a folder that you have trusted."
+    ),
+}
+HOSTS = tuple(_HOSTS)
+
+
+def host_named(name: str) -> Host:
+    if name not in _HOSTS:
+        raise Refused(
+            f"There is no host {name!r}. Choose from {', '.join(HOSTS)}.{did_you_mean(name, HOSTS)}"
+        )
+    return _HOSTS[name]
