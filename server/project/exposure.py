@@ -1,0 +1,142 @@
+"""Applies the settings to the scripts that were found: which are exposed, how, and under what names."""
+
+import os
+from collections.abc import Iterator
+
+from ...jobs import limits
+from ...jobs.errors import did_you_mean
+from .flags import POSITIONALS
+from .names import DEVELOPMENT_TOOLS, FIXED_TOOLS, TOOL_NAME_CHARS, sanitize, unique_names
+from .script import Found, Script
+from .settings import Policy, Rule, ScriptSettings
+from .sources.workspaces import short_name
+
+_SERVER_NAMES = frozenset({"dev", "start", "serve", "preview"})
+_UNSET = ScriptSettings()
+_STRAYS_SHOWN = 5
+
+
+def expose(
+    found: dict[str, Found], policy: Policy, root: str, package_name: str, problems: list[str]
+) -> tuple[list[Script], list[tuple[str, str]]]:
+    """The exposed scripts, and the names of the others with the reason."""
+    hidden: dict[str, str] = {}
+    without_args: set[str] = set()
+    for rule in policy.rules:
+        labels = _labels_from_above(rule, root, package_name)
+        no_args = frozenset(rule.without_args)
+        for name, script in found.items():
+            exact, loose = _aliases(name, script, labels)
+            if rule.excludes(loose):
+                hidden.setdefault(name, f"{rule.path} excludes it")
+            elif rule.include is not None and not rule.includes(exact):
+                hidden.setdefault(name, f"{rule.path} does not include it")
+            if not no_args.isdisjoint(exact):
+                without_args.add(name)
+    problems += _strays(found, policy)
+
+    exposed = {name: script for name, script in found.items() if name not in hidden}
+    configured = {name: settings for name, settings in policy.settings.scripts.items() if name in exposed}
+    tool_names, job_names = _names(exposed, configured)
+    # A script that the settings describe matters to someone: it is not the one to go without a tool.
+    with_tool = set(sorted(exposed, key=lambda name: name not in configured)[: policy.settings.max_tools])
+    scripts = []
+    for name, script in exposed.items():
+        settings = configured.get(name, _UNSET)
+        # Variables and parameters end up in the shell code of a recipe.
+        by_default = not (policy.restricted_by and script.source in ("Makefile", "justfile"))
+        takes_args = script.takes_args and name not in without_args and (settings.args or by_default)
+        tool_name = tool_names[name] if name in with_tool else ""
+        scripts.append(_script(name, job_names[name], tool_name, script, settings, takes_args))
+    return scripts, list(hidden.items())
+
+
+def _script(
+    name: str, job_name: str, tool_name: str, found: Found, settings: ScriptSettings, takes_args: bool
+) -> Script:
+    named_as_server = found.name in _SERVER_NAMES or found.name.startswith("dev:")
+    return Script(
+        name=name,
+        job_name=job_name,
+        tool_name=tool_name,
+        source=found.source,
+        command=found.command,
+        cwd=settings.cwd or found.cwd,
+        description=settings.description or found.description,
+        args_description=settings.args_description or found.args_description,
+        mode=settings.mode,
+        server_like=settings.mode != "run" if settings.ready else named_as_server and not settings.mode,
+        ready=settings.ready,
+        timeout_seconds=settings.timeout_seconds,
+        env=dict(settings.env),
+        queue=settings.queue,
+        args_parameter=settings.args_parameter if takes_args else "",
+        log_folder=settings.log_folder,
+        flags=settings.flags if takes_args else tuple(f for f in settings.flags if f.key != POSITIONALS),
+        found=found,
+    )
+
+
+def _labels_from_above(rule: Rule, root: str, package_name: str) -> list[str]:
+    """What a file above the project calls it."""
+    if not rule.above:
+        return []
+    path = os.path.relpath(root, os.path.dirname(rule.path))
+    return [path, short_name(package_name, root), *filter(None, [package_name])]
+
+
+def _aliases(name: str, script: Found, labels: list[str]) -> tuple[list[str], list[str]]:
+    """The names that mean this script alone, and those that are enough to exclude it.
+
+    An exclusion must hold when a second package takes the label, or another source has the same script.
+    """
+    exact, loose = [name], [script.name]
+    if package := script.package:
+        exact.append(f"{package.path}/{script.name}")
+        loose.append(f"{short_name(package.name, package.path)}/{script.name}")
+        (exact if package.name.startswith("@") else loose).append(f"{package.name}/{script.name}")
+    if labels:
+        loose += exact
+        exact = [f"{label}/{alias}" for label in labels for alias in exact]
+    return exact, exact + loose
+
+
+def _names(
+    exposed: dict[str, Found], configured: dict[str, ScriptSettings]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The tool names and the job names. Neither depends on the order in which scripts are written."""
+    chosen = {name: settings.tool_name for name, settings in configured.items() if settings.tool_name}
+    wishes = {name: chosen.get(name) or sanitize(name.lower()) for name in exposed}
+    ranked = sorted(
+        exposed,
+        key=lambda name: (name not in chosen, bool(exposed[name].package), wishes[name] != name, name),
+    )
+    tools = unique_names([(name, wishes[name]) for name in ranked], FIXED_TOOLS, TOOL_NAME_CHARS)
+    jobs = []
+    for name in ranked:
+        script = exposed[name]
+        if script.package and name not in chosen:
+            jobs.append((name, name.removesuffix(script.name) + sanitize(script.name.lower())))
+        else:
+            jobs.append((name, tools[name]))
+    return tools, unique_names(jobs, (), limits.NAME_CHARS)
+
+
+def _strays(found: dict[str, Found], policy: Policy) -> Iterator[str]:
+    """Names in the project's own settings that match nothing: a misspelt exclusion protects nothing."""
+    listed = [
+        (rule.path, key, entry)
+        for rule in policy.rules
+        if not rule.above
+        for key, entries in (("exclude", rule.exclude), ("include", rule.include or []))
+        for entry in entries
+        if entry not in found and "*" not in entry and entry not in DEVELOPMENT_TOOLS
+    ]
+    if listed:
+        known = {alias for name, script in found.items() for alias in _aliases(name, script, [])[1]}
+        listed = [stray for stray in listed if stray[2] not in known]
+    listed += [
+        (str(policy.settings.path), "scripts", name) for name in policy.settings.scripts if name not in found
+    ]
+    for path, key, entry in listed[:_STRAYS_SHOWN]:
+        yield f"{path}: {key} names {entry!r:.200}, and there is no such script.{did_you_mean(entry, found)}"

@@ -1,0 +1,123 @@
+"""Reads the disk for discovery and remembers what it saw, so that a change costs a few stats to notice."""
+
+import json
+import os
+import stat
+import time
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from ...jobs import limits
+from ...jobs.errors import Refused
+
+T = TypeVar("T")
+Stamp = tuple[int, ...]
+
+_SECOND_NS = 1_000_000_000
+_CLOCK_TICK_NS = 20_000_000
+
+
+@dataclass(slots=True)
+class _Fact:
+    path: str
+    stamp: Stamp | None
+    ask: Callable[[], Any]
+    answer: Any
+
+
+class Inputs:
+    def __init__(self) -> None:
+        self._facts: dict[Hashable, _Fact] = {}
+
+    def text(self, path: str, errors: str = "replace") -> str:
+        """A file's text, with `\\n` line ends. Refused when it cannot be read or is too large."""
+        data = self._learn(path, "bytes", lambda: _read(path))
+        if isinstance(data, str):
+            raise Refused(data)
+        try:
+            return data.decode(json.detect_encoding(data), errors).replace("\r\n", "\n")
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise Refused(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+
+    def present(self, folder: str, names: tuple[str, ...]) -> list[str]:
+        """Those of `names` that the folder holds."""
+        return self._learn(
+            folder,
+            names,
+            lambda: [name for name in names if os.access(f"{folder}/{name}", os.F_OK, follow_symlinks=False)],
+        )
+
+    def is_file(self, path: str) -> bool:
+        return self._learn(path, "is_file", lambda: os.path.isfile(path))
+
+    def entries(self, folder: str, *, folders: bool) -> list[str]:
+        """The sorted names of the subfolders, or of the files."""
+        return self._learn(folder, folders, lambda: _entries(folder, folders))
+
+    def changed(self) -> bool:
+        for fact in self._facts.values():
+            stamp = _stamp(fact.path)
+            if stamp != fact.stamp:
+                settled = _if_settled(stamp)
+                if fact.ask() != fact.answer:
+                    return True
+                fact.stamp = settled
+        return False
+
+    def folders(self) -> set[str]:
+        """The existing folders in which a change could show."""
+        folders = set()
+        for path in {fact.path for fact in self._facts.values()}:
+            for place in {path, os.path.realpath(path) if os.path.islink(path) else path}:
+                while not os.path.isdir(place):
+                    place = os.path.dirname(place)
+                folders.add(place)
+        return folders
+
+    def _learn(self, path: str, question: Hashable, ask: Callable[[], T]) -> T:
+        fact = self._facts.get((path, question))
+        if fact is None:
+            # The stamp is taken first: an edit between the two then shows as a change.
+            fact = self._facts[path, question] = _Fact(path, _if_settled(_stamp(path)), ask, ask())
+        answer: T = fact.answer
+        return answer
+
+
+def _stamp(path: str) -> Stamp:
+    try:
+        found = os.stat(path)
+    except (OSError, ValueError):
+        return ()
+    return found.st_ctime_ns, found.st_mtime_ns, found.st_size, found.st_ino
+
+
+def _if_settled(stamp: Stamp) -> Stamp | None:
+    """None for a stamp so new that a second edit, in the same tick of the clock, would not alter it."""
+    if not stamp:
+        return stamp
+    tick = _CLOCK_TICK_NS if stamp[0] % _SECOND_NS else 2 * _SECOND_NS
+    return None if abs(time.time_ns() - stamp[0]) < tick else stamp
+
+
+def _read(path: str) -> bytes | str:
+    """The file's bytes, or why there are none."""
+    try:
+        found = os.stat(path)
+        if not stat.S_ISREG(found.st_mode):
+            return f"{path} is not a regular file."
+        limits.check(path, found.st_size, limits.SETTINGS_BYTES)
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except OSError as error:
+        return f"Cannot read {path}: {error.strerror}."
+    except (Refused, ValueError) as error:
+        return str(error)
+
+
+def _entries(folder: str, folders: bool) -> list[str]:
+    with suppress(OSError, ValueError), os.scandir(folder) as found:
+        return sorted(entry.name for entry in found if os.path.isdir(entry) == folders)
+    return []

@@ -1,0 +1,66 @@
+"""A project that follows the edits to its files."""
+
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from pathlib import Path
+
+from ...jobs.errors import Refused
+from .discovery import read_project
+from .project import Project
+from .root import ProjectOptions, find_config, find_root, local_path
+
+_OTHER_PROJECTS = 64
+
+
+class LiveProject:
+    """The root is fixed for life, since jobs belong to it; all else is read again when it changes."""
+
+    def __init__(self, options: ProjectOptions) -> None:
+        self._options = options
+        self._root = find_root(options)
+        self._config = find_config(options, self._root)
+        self._reading = read_project(self._root, self._config, options, None)
+        self._project = self._announced = self._reading.project
+        self._others: dict[Path, LiveProject] = {}
+
+    def current(self, scripts: bool = True) -> Project:
+        """The same object for as long as nothing changes. Without `scripts`, only settings are checked."""
+        reading = self._reading
+        if reading.settings_inputs.changed() or (scripts and reading.script_inputs.changed()):
+            self._reading = read_project(self._root, self._config, self._options, reading)
+            if self._reading.project != self._project:
+                self._project = self._reading.project
+        return self._project
+
+    def at(self, folder: str) -> Project:
+        """The project that another folder is in, under this server's flags."""
+        path = os.path.join(self._root, local_path(folder))
+        if not os.path.isdir(path):
+            raise Refused(
+                f"project_dir {folder!r:.200} is not a folder. A relative one starts at {self._root}."
+            )
+        options = replace(self._options, cwd=path, config=self._config)
+        root = find_root(options)
+        if root == self._root:
+            return self.current()
+        other = self._others.pop(root, None) or LiveProject(options)
+        self._others[root] = other
+        if len(self._others) > _OTHER_PROJECTS:
+            del self._others[next(iter(self._others))]
+        return other.current()
+
+    async def watch(self, on_change: Callable[[], Awaitable[None]]) -> None:
+        """Calls `on_change` after each change to the project, until cancelled."""
+        from .watching import FolderWatch
+
+        while True:
+            reading = self._reading
+            folders = reading.settings_inputs.folders() | reading.script_inputs.folders()
+            with FolderWatch(folders) as watch:
+                while self._reading is reading and watch.alive:
+                    if self._project is self._announced:
+                        await watch.stirred()
+                    if self.current() is not self._announced:
+                        self._announced = self._project
+                        await on_change()

@@ -1,0 +1,69 @@
+"""What a project offers at one moment."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from ...jobs.errors import Refused, did_you_mean
+from .script import Script
+from .settings import Rule, Settings
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    found: bool
+    settings: Settings
+    package_manager: str
+    restricted_by: str
+    """The settings file, or `--no-shell`, that restricts; empty when nothing does."""
+    scripts: list[Script] = field(repr=False)
+    hidden: list[tuple[str, str]] = field(repr=False)
+    """The scripts that are not exposed, each with the reason."""
+    problems: list[str]
+    dependencies: frozenset[str] = field(repr=False)
+    rules: list[Rule] = field(repr=False)
+
+    @property
+    def restricted(self) -> bool:
+        return bool(self.restricted_by)
+
+    def find(self, name: str) -> Script:
+        """The script with this name, tool name or job name."""
+        if name in self._hidden:
+            raise Refused(f"The script {name!r} is not allowed: {self._hidden[name]}.")
+        if script := self._by_any_name.get(name):
+            return script
+        if not self.found:
+            advice = f" There is no project at or above {self.root}: name one with --cwd."
+        else:
+            advice = did_you_mean(name, self._by_name) or " list_scripts shows those that there are."
+        trouble = f" Note: {self.problems[0]}" if self.problems else ""
+        raise Refused(f"There is no script {name!r:.200}.{advice}{trouble}")
+
+    def allows(self, script_name: str) -> bool:
+        return script_name in self._by_name
+
+    def allows_builtin(self, tool_name: str) -> bool:
+        if any(rule.excludes([tool_name]) for rule in self.rules):
+            return False
+        if not self.restricted:
+            return True
+        lists = [rule.include for rule in self.rules if rule.include is not None]
+        # Where a script has the name, it is the script that `include` means.
+        is_script = tool_name in self._by_name or tool_name in self._hidden
+        return bool(lists) and all(tool_name in names for names in lists) and not is_script
+
+    @cached_property
+    def _by_name(self) -> dict[str, Script]:
+        return {script.name: script for script in self.scripts}
+
+    @cached_property
+    def _by_any_name(self) -> dict[str, Script]:
+        by_job = {script.job_name: script for script in self.scripts}
+        by_tool = {script.tool_name: script for script in self.scripts if script.tool_name}
+        return by_job | by_tool | self._by_name
+
+    @cached_property
+    def _hidden(self) -> dict[str, str]:
+        return {name: why for name, why in self.hidden if name not in self._by_any_name}

@@ -1,0 +1,1 @@
+"""One module for each place where scripts are written. Each yields `Found`."""

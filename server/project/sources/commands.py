@@ -1,0 +1,44 @@
+"""Commands written in the settings, and when words may follow a shell command."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ....jobs.errors import Refused
+from ....jobs.spec import shell_argv
+from ..script import Found
+from ..settings import Settings
+
+_QUOTED_OR_COMMENT = r"""(?s)\\.|'[^']*+'?|"(?:[^"\\]|\\.)*+"?|(?<![^\s;&|(])#[^\n]*"""
+_REDIRECTION = r"\d?[<>]++&?[ \t]*+[^\s<>;&|]++"
+
+
+@dataclass(frozen=True, slots=True)
+class Shell:
+    def invoke(self, found: Found, words: list[str]) -> tuple[list[str], str]:
+        command = found.command.strip()
+        if not words:
+            return shell_argv(command), command
+        if "$@" in command or "${@" in command:
+            return [*shell_argv(command), found.name, *words], f"set -- {shlex.join(words)}; {command}"
+        check_words_can_follow(found.name, command)
+        return [*shell_argv(f'{command} "$@"'), found.name, *words], f"{command} {shlex.join(words)}"
+
+
+def discover(settings: Settings, root: str) -> Iterator[Found]:
+    for name, script in settings.scripts.items():
+        if script.command:
+            yield Found(name, "settings", script.command, root, Shell())
+
+
+def check_words_can_follow(name: str, command: str) -> None:
+    """Refuses a command after which added words would be lost, or would be run as a command of their own."""
+    bare = re.sub(_QUOTED_OR_COMMENT, lambda part: "\0" if part[0][0] == "#" else "x", command)
+    last = re.split(r"[;&|\n]", re.sub(_REDIRECTION, " ", bare))[-1].split()
+    only_variables = all(re.match(r"\w+=", word) for word in last)
+    if only_variables or last[-1].endswith(("\0", "\\", "<", ">")) or re.search(r"(?<!<)<<(?!<)", bare):
+        raise Refused(
+            f"{name!r} cannot take arguments: it ends in an operator, a comment or a here-document, "
+            "so they would not reach its last command."
+        )

@@ -1,0 +1,74 @@
+"""Waits for something to happen in some folders."""
+
+import asyncio
+import threading
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Self
+
+_SETTLE_SECONDS = 0.3
+_STEP_MS = 100
+
+
+class FolderWatch:
+    """Watches the folders themselves, not those below them.
+
+    The thread is ours because watchfiles' `awatch` holds a cancel scope for seconds.
+    """
+
+    def __init__(self, folders: Collection[str]) -> None:
+        self._folders = folders
+        self._loop = asyncio.get_running_loop()
+        self._stirred = asyncio.Event()
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="jobkeep-watch")
+        self._settled = False
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+
+    @property
+    def alive(self) -> bool:
+        return not (self._settled and self._stop.is_set())
+
+    async def stirred(self) -> None:
+        """Returns when it is worth looking again."""
+        if self._settled:
+            await self._stirred.wait()
+        else:
+            # An edit made before the watch was in place raised no event.
+            await asyncio.sleep(_SETTLE_SECONDS)
+            self._settled = True
+        self._stirred.clear()
+
+    def is_set(self) -> bool:
+        """watchfiles asks this at each step. The interpreter waits for this thread when it exits."""
+        return self._stop.is_set() or not threading.main_thread().is_alive()
+
+    def _run(self) -> None:
+        import watchfiles
+
+        # A folder has gone, or the system has no watch to spare: the caller looks, and starts another.
+        with suppress(OSError, RuntimeError):
+            for _ in watchfiles.watch(
+                *self._folders,
+                recursive=False,
+                watch_filter=None,
+                debounce=2 * _STEP_MS,
+                step=_STEP_MS,
+                stop_event=self,
+                ignore_permission_denied=True,
+                # Network and container mounts raise no events.
+                yield_on_timeout=True,
+            ):
+                self._wake()
+        self._stop.set()
+        self._wake()
+
+    def _wake(self) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            self._loop.call_soon_threadsafe(self._stirred.set)
