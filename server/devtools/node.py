@@ -32,9 +32,8 @@ def typecheck(folder: Path, tsconfig: str | None, files: list[str]) -> JobSpec:
 
 def nextjs_build(folder: Path) -> JobSpec:
     node = _node(folder, "next")
-    package = _installed(folder, "next")
     # Next.js would download a compiler that the package manager left out.
-    if package and not any(any(up.glob("node_modules/@next/swc-*")) for up in _upwards(package.resolve())):
+    if _lacks_next_compiler(folder):
         raise Refused(
             "Next.js is installed without its compiler (@next/swc-*). "
             "Install the project's dependencies again, with the optional ones."
@@ -57,7 +56,7 @@ def run_e2e_tests(folder: Path, test_pattern: str | None, headed: bool, start_se
         words.append("--headed")
     if test_pattern:
         words.append(_test_filter(folder, test_pattern))
-    scripts = ["playwright.js"] if start_server else ["no-web-server.js", "playwright.js"]
+    scripts = ["web-server.js" if start_server else "no-web-server.js", "playwright.js"]
     return JobSpec(
         name="run_e2e_tests",
         script="run_e2e_tests",
@@ -72,10 +71,11 @@ def _node(folder: Path, *packages: str) -> list[str]:
     """The words that start Node so that it can load one of `packages` from `folder`."""
     if not os.path.isdir(folder):
         raise Refused(f"{folder} is not a folder. Give the project's folder as project_dir.")
-    if any((up / ".pnp.cjs").exists() for up in _upwards(folder)):
-        return ["env", "COREPACK_ENABLE_NETWORK=0", "yarn", "node"]
-    if any(_installed(folder, package) for package in packages):
-        return ["node"]
+    for up in _upwards(folder.resolve()):
+        if (up / ".pnp.cjs").exists():
+            return ["env", "COREPACK_ENABLE_NETWORK=0", "yarn", "node"]
+        if any((up / "node_modules" / package / "package.json").exists() for package in packages):
+            return ["node"]
     raise Refused(
         f"{packages[0]} is not installed in {folder} or above it, and jobkeep downloads nothing. "
         f"Install the project's dependencies (or add it: npm install -D {packages[0]}), "
@@ -87,9 +87,10 @@ def _upwards(folder: Path) -> list[Path]:
     return [folder, *folder.parents]
 
 
-def _installed(folder: Path, package: str) -> Path | None:
-    places = (up / "node_modules" / package for up in _upwards(folder.resolve()))
-    return next((place for place in places if (place / "package.json").exists()), None)
+def _lacks_next_compiler(folder: Path) -> bool:
+    places = (up / "node_modules" / "next" for up in _upwards(folder.resolve()))
+    package = next((place.resolve() for place in places if place.exists()), None)
+    return bool(package and not any(any(up.glob("node_modules/@next/swc-*")) for up in package.parents))
 
 
 def _script(*names: str) -> list[str]:

@@ -13,12 +13,14 @@ for (let folder = process.cwd(); folder !== path.dirname(folder); folder = path.
 }
 process.env.PATH = [...binFolders.filter(fs.existsSync), process.env.PATH].join(path.delimiter);
 
+function attempt(action, ...args) {
+  try {
+    return action(...args);
+  } catch {}
+}
+
 function installed(...requests) {
-  for (const request of requests) {
-    try {
-      return projectRequire.resolve(request);
-    } catch {}
-  }
+  return requests.map((request) => attempt(projectRequire.resolve, request)).find(Boolean);
 }
 
 // The script of the program `name`, from the first of `packages` that is installed.

@@ -1,0 +1,23 @@
+// Playwright ends only a webServer's process group, and task runners put their children in others.
+// Those would stay, or hang the run by holding its pipes. A mark in the environment finds them.
+function endMarked(mark) {
+  const environments = fs.existsSync('/proc/self/environ')
+    ? fs.readdirSync('/proc').filter(Number).map((pid) => [pid, attempt(fs.readFileSync, `/proc/${pid}/environ`)])
+    : childProcess.execSync('ps -AEww -o pid=,command=', { maxBuffer: Infinity }).toString()
+        .split('\n').map((line) => [parseInt(line), line]);
+  for (const [pid, environment] of environments) {
+    if (environment?.includes(mark)) attempt(process.kill, Number(pid), 'SIGKILL');
+  }
+}
+
+const { spawn } = childProcess;
+childProcess.spawn = (...args) => {
+  if (!new Error().stack.includes('WebServerPlugin')) return spawn(...args);
+  const mark = require('crypto').randomUUID();
+  const options = args.pop();
+  const server = spawn(...args, { ...options, env: { ...options.env, JOBKEEP_WEB_SERVER: mark } });
+  // Any other exit may be the start of a graceful shutdown.
+  server.once('exit', (_, signal) => signal === 'SIGKILL' && endMarked(mark));
+  process.once('exit', () => endMarked(mark));
+  return server;
+};
