@@ -12,9 +12,6 @@ from .script import Found
 from .settings import Policy, load_policy
 from .sources import commands, package_json
 
-# Where two sources have the same name, the later one is known as `just:NAME` or `make:NAME`.
-_QUALIFIERS = {"justfile": "just:", "Makefile": "make:"}
-
 
 @dataclass(frozen=True, slots=True)
 class Reading:
@@ -79,11 +76,7 @@ def _by_name(scripts: list[Found], problems: list[str]) -> dict[str, Found]:
         if name in named and named[name].source == "settings":
             continue
         if name in named:
-            name = (
-                f"./{script.package.path}/{script.name}"
-                if script.package
-                else _QUALIFIERS[script.source] + name
-            )
+            name = script.full_name
         if not name.isprintable() or len(name) > limits.NAME_CHARS:
             problems.append(f"The script {name!r:.80} in {script.cwd} has an unprintable or overlong name.")
         elif name in named:

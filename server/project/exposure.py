@@ -27,11 +27,11 @@ def expose(
         no_args = frozenset(rule.without_args)
         for name, script in found.items():
             exact, loose = _aliases(name, script, labels)
-            if rule.excludes(loose):
+            if rule.excludes([*loose, script.name]):
                 hidden.setdefault(name, f"{rule.path} excludes it")
             elif rule.include is not None and not rule.includes(exact):
                 hidden.setdefault(name, f"{rule.path} does not include it")
-            if not no_args.isdisjoint(exact):
+            if not no_args.isdisjoint(loose):
                 without_args.add(name)
     problems += _strays(found, policy)
 
@@ -86,13 +86,12 @@ def _labels_from_above(rule: Rule, root: str, package_name: str) -> list[str]:
 
 
 def _aliases(name: str, script: Found, labels: list[str]) -> tuple[list[str], list[str]]:
-    """The names that mean this script alone, and those that are enough to exclude it.
+    """The names that mean this script alone, and all those under which it can be restricted.
 
-    An exclusion must hold when a second package takes the label, or another source has the same script.
+    A restriction must hold when a second package comes to share the label, and so renames the script.
     """
-    exact, loose = [name], [script.name]
+    exact, loose = [name, script.full_name], []
     if package := script.package:
-        exact.append(f"{package.path}/{script.name}")
         loose.append(f"{short_name(package.name, package.path)}/{script.name}")
         (exact if package.name.startswith("@") else loose).append(f"{package.name}/{script.name}")
     if labels:
@@ -133,7 +132,9 @@ def _strays(found: dict[str, Found], policy: Policy) -> Iterator[str]:
         if entry not in found and "*" not in entry and entry not in DEVELOPMENT_TOOLS
     ]
     if listed:
-        known = {alias for name, script in found.items() for alias in _aliases(name, script, [])[1]}
+        known = {
+            alias for name, script in found.items() for alias in (script.name, *_aliases(name, script, [])[1])
+        }
         listed = [stray for stray in listed if stray[2] not in known]
     listed += [
         (str(policy.settings.path), "scripts", name) for name in policy.settings.scripts if name not in found

@@ -23,7 +23,7 @@ from .root import local_path
 from .settings import Given
 
 _NOTES = ("$schema", "$comment", "_comment", "//")
-_READY = re.compile(r"exit|(port|tcp):\d{1,5}|log:.+|https?://.+", re.DOTALL)
+_READY = re.compile(rf"exit|(port|tcp):\d{{1,5}}|log:.{{1,{limits.REGEX_CHARS}}}|https?://.+", re.DOTALL)
 
 
 def _text(value: str) -> str:
@@ -32,9 +32,22 @@ def _text(value: str) -> str:
     return value
 
 
+def _command(value: str) -> str:
+    if not 0 < len(value.strip().encode()) <= limits.COMMAND_BYTES:
+        raise ValueError(f"a command cannot be empty, or longer than {limits.COMMAND_BYTES:,} bytes")
+    return value
+
+
 def _ready(value: str) -> str:
     if not _READY.fullmatch(value):
         raise ValueError("write exit, port:N, tcp:N, log:REGEX or a loopback URL")
+    if value.startswith("log:"):
+        import regex
+
+        try:
+            regex.compile(value.removeprefix("log:"))
+        except (regex.error, RecursionError) as error:
+            raise ValueError(f"not a valid regular expression: {error}") from None
     return value
 
 
@@ -44,7 +57,7 @@ def _env_value(value: object) -> object:
 
 Text = Annotated[str, AfterValidator(_text)]
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARS), AfterValidator(_text)]
-Command = Annotated[str, Field(pattern=r"\S", max_length=limits.COMMAND_BYTES), AfterValidator(_text)]
+Command = Annotated[Text, AfterValidator(_command)]
 Names = Annotated[list[Text], Field(max_length=limits.ARGUMENTS)]
 
 
@@ -147,7 +160,9 @@ def parse_settings(path: str, text: str) -> Given:
     folder = os.path.dirname(path)
     if not path.endswith((".json", ".jsonc", ".json5")) and not text.lstrip().startswith(("{", "/")):
         return _from_jobkeep(_validate(_Jobkeep, _parse_toml(path, text), path, text), folder)
-    document = _parse_json(path, text)
+    from .jsonc import parse_jsonc
+
+    document = parse_jsonc(path, text)
     if isinstance(document, dict) and ("commands" in document or "outputdir" in document):
         return _from_long_run(_validate(_LongRun, document, path, text), folder)
     return _from_npm_run(_validate(_NpmRun, document, path, text))
@@ -209,20 +224,6 @@ def _parse_toml(path: str, text: str) -> object:
         raise Refused(f"{path}, line {line}: this is not valid TOML: {cause[:200]}.") from None
 
 
-def _parse_json(path: str, text: str) -> object:
-    import pyjson5
-
-    try:
-        return pyjson5.decode(text, maxdepth=64)
-    except pyjson5.Json5DecoderException as error:
-        message = error.message or "unreadable"
-        near = re.search(r" near (\d+)", message)
-        line = text.count("\n", 0, max(int(near[1]) - 1, 0) if near else 0) + 1
-        cause = re.sub(r" near \d+|b(?=')", "", message)
-        cause = re.sub(r"U\+([0-9a-f]{4,6})", lambda code: repr(chr(int(code[1], 16))), cause)
-        raise Refused(f"{path}, line {line}: this is not valid JSON: {cause}.") from None
-
-
 def _validate(model: type[Model], document: object, path: str, text: str) -> Given:
     try:
         return model.model_validate(document).model_dump(exclude_unset=True)
@@ -240,18 +241,10 @@ def _validate(model: type[Model], document: object, path: str, text: str) -> Giv
 
 def _line_of(keys: Sequence[str], text: str) -> int:
     """Where a nested key is written. The parsers keep no positions, so each part is sought after the last."""
-    text = re.sub(r"(?m)^[ \t]*+(?:#|//).*", "", text)
+    text = re.sub(r"(?m)^[ \t]*+(?:#|//).*|(?<==)[ \t]*+\[[^\]\n]*+", "", text)  # comments and lists
+    key_end = r"""(?:["']\s*+:|["']?[ \t]*+[=.]|:\s|["']?\][ \t]*+(?:#|$))"""
     position = 0
     for key in keys:
-        written = re.compile(
-            rf"""(?<![\w:/-]){re.escape(key)}(?:["']\s*+:|["']?[ \t]*+[=.]|:\s|["']?\][ \t]*+(?:#|$))""", re.M
-        )
-        # `["name"]` is a list where an equals sign comes before it, and a table's header where none does.
-        for found in written.finditer(text, position):
-            if (
-                "]" not in found[0][len(key) :]
-                or "=" not in text[max(found.start() - 200, 0) : found.start()].rpartition("\n")[2]
-            ):
-                position = found.start() + len(key)
-                break
+        if found := re.compile(rf"(?m)(?<![\w:/-]){re.escape(key[:1000])}{key_end}").search(text, position):
+            position = found.start() + len(key)
     return text.count("\n", 0, position) + 1

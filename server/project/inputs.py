@@ -34,8 +34,8 @@ class Inputs:
     def text(self, path: str, errors: str = "replace") -> str:
         """A file's text, with `\\n` line ends. Refused when it cannot be read or is too large."""
         data = self._learn(path, "bytes", lambda: _read(path))
-        if isinstance(data, str):
-            raise Refused(data)
+        if not isinstance(data, bytes):
+            raise Refused(data or f"There is no file {path}.")
         try:
             return data.decode(json.detect_encoding(data), errors).replace("\r\n", "\n")
         except UnicodeDecodeError as error:
@@ -51,7 +51,8 @@ class Inputs:
         )
 
     def is_file(self, path: str) -> bool:
-        return self._learn(path, "is_file", lambda: os.path.isfile(path))
+        """For a file that will be read if it is there: one stat then watches both."""
+        return self._learn(path, "bytes", lambda: _read(path)) is not None
 
     def entries(self, folder: str, *, folders: bool) -> list[str]:
         """The sorted names of the subfolders, or of the files."""
@@ -102,18 +103,22 @@ def _if_settled(stamp: Stamp) -> Stamp | None:
     return None if abs(time.time_ns() - stamp[0]) < tick else stamp
 
 
-def _read(path: str) -> bytes | str:
-    """The file's bytes, or why there are none."""
+def _read(path: str) -> bytes | str | None:
+    """The file's bytes; None where there is no file; else why it cannot be read."""
     try:
         found = os.stat(path)
+        if stat.S_ISDIR(found.st_mode):
+            return None
         if not stat.S_ISREG(found.st_mode):
             return f"{path} is not a regular file."
         limits.check(path, found.st_size, limits.SETTINGS_BYTES)
         with open(path, "rb", buffering=0) as file:
             return file.readall()
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
     except OSError as error:
         return f"Cannot read {path}: {error.strerror}."
-    except (Refused, ValueError) as error:
+    except Refused as error:
         return str(error)
 
 

@@ -55,12 +55,14 @@ class LiveProject:
         from .watching import FolderWatch
 
         while True:
-            reading = self._reading
-            folders = reading.settings_inputs.folders() | reading.script_inputs.folders()
+            folders = self._folders()
             with FolderWatch(folders) as watch:
-                while self._reading is reading and watch.alive:
+                while watch.alive and folders == self._folders():
                     if self._project is self._announced:
                         await watch.stirred()
                     if self.current() is not self._announced:
                         self._announced = self._project
                         await on_change()
+
+    def _folders(self) -> set[str]:
+        return self._reading.settings_inputs.folders() | self._reading.script_inputs.folders()

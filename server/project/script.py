@@ -8,6 +8,8 @@ from ...jobs.errors import Refused
 from ...jobs.spec import JobSpec
 from .flags import Flag, flag_words
 
+_QUALIFIERS = {"justfile": "just:", "Makefile": "make:"}
+
 
 class Runner(Protocol):
     def invoke(self, found: "Found", words: list[str]) -> tuple[list[str], str]:
@@ -36,6 +38,13 @@ class Found(NamedTuple):
     args_description: str = ""
     takes_args: bool = True
     package: Package | None = None
+
+    @property
+    def full_name(self) -> str:
+        """The name that it goes by when an earlier source has taken its short one."""
+        if self.package:
+            return f"{self.package.path}/{self.name}"
+        return _QUALIFIERS.get(self.source, "") + self.name
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Self
 
 _SETTLE_SECONDS = 0.3
-_STEP_MS = 100
+_STEP_MS = 200
 
 
 class FolderWatch:
@@ -54,17 +54,20 @@ class FolderWatch:
 
         # A folder has gone, or the system has no watch to spare: the caller looks, and starts another.
         with suppress(OSError, RuntimeError):
-            for _ in watchfiles.watch(
+            for changes in watchfiles.watch(
                 *self._folders,
                 recursive=False,
                 watch_filter=None,
-                debounce=2 * _STEP_MS,
+                debounce=_STEP_MS,
                 step=_STEP_MS,
                 stop_event=self,
                 ignore_permission_denied=True,
                 # Network and container mounts raise no events.
                 yield_on_timeout=True,
             ):
+                # A folder that is deleted and made again, as by `git checkout`, has lost its watch.
+                if any(kind == watchfiles.Change.deleted and path in self._folders for kind, path in changes):
+                    break
                 self._wake()
         self._stop.set()
         self._wake()

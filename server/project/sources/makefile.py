@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 
 from ....jobs.errors import Refused
 from ..inputs import Inputs
+from ..root import MAKEFILES
 from ..script import Found
 from .recipes import MAX_FILES, SHOWN_CHARS, is_plain, summary
 
@@ -112,7 +113,8 @@ class Makefile:
     def tasks(self) -> Iterator[tuple[str, _Target]]:
         """The targets that a person would type: not `main.o` or `build/app`, unless phony or described."""
         for name, target in self.targets.items():
-            if target.has_rule and (name in self.phony or target.description or not re.search("[./]", name)):
+            is_file = "." in name or "/" in name or name in MAKEFILES
+            if target.has_rule and (name in self.phony or target.description or not is_file):
                 yield name, target
 
 

@@ -27,7 +27,8 @@ _LOCK_FILES = {
 }
 _DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 # Yarn 1 acts on these wherever they stand, and an rc file can name a program to run in its place.
-_YARN_TAKES = ("--use-yarnrc", "--no-default-rc")
+# The last two are how current Yarn's parser marks the end of its input.
+_YARN_TAKES = ("--use-yarnrc", "--no-default-rc", "\x01", "\x02")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +48,7 @@ class Manager:
         if words:
             check_words_can_follow(found.name, found.command)
         if self.name == "yarn" and (taken := [word for word in words if word in _YARN_TAKES]):
-            raise Refused(f"Yarn would take {taken[0]} for itself, so it cannot be passed to a script.")
+            raise Refused(f"Yarn would take {taken[0]!r} for itself, so it cannot be passed to a script.")
         # A `--` before the name ends the options of every manager. After the name, npm and bun drop one,
         # pnpm and current Yarn pass it on, and Yarn 1 drops it with all the words before it.
         early = found.name.startswith("-") or (self.name == "yarn" and ("--" in words or "--into" in words))
@@ -115,12 +116,14 @@ class Packages:
 
 
 def _parse(path: str, inputs: Inputs) -> Manifest:
+    text = inputs.text(path)
     try:
-        document = json.loads(inputs.text(path))
-    except json.JSONDecodeError as error:
-        raise Refused(f"{path}, line {error.lineno}: this is not valid JSON: {error.msg}.") from None
+        document = json.loads(text)
     except (ValueError, RecursionError):
-        raise Refused(f"{path} holds a number too long, or nesting too deep, to read.") from None
+        # Bun allows comments and trailing commas. The other managers say themselves that they do not.
+        from ..jsonc import parse_jsonc
+
+        document = parse_jsonc(path, text)
     if not isinstance(document, dict):
         raise Refused(f"{path} should hold a JSON object.")
     patterns = _part(_part(document, "workspaces", dict), "packages", list) or _part(
