@@ -23,13 +23,11 @@ def parse(
     for block in blocks:
         scanner.read(block)
     # A running job's unfinished line may yet turn out to say something else.
-    parsers = scanner.finish(with_last_line=not live)
-    if not parsers:
+    channels = scanner.finish(with_last_line=not live)
+    if not channels:
         return None
 
-    from .findings import Findings
+    from .findings import merge
 
-    findings = Findings()
-    for parser in parsers:
-        findings.absorb(parser.result())
+    findings = merge([parser.result() for parser in parsers] for parsers in channels)
     return findings.report(detail) if findings.tools else None

@@ -1,12 +1,14 @@
 """What parsers find, in bounded memory, and its form as a report."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 ENTRIES = 10_000
 MESSAGE_CHARS = 300
 
 Entry = dict[str, Any]
+Item = TypeVar("Item")
 
 
 class Entries:
@@ -18,8 +20,7 @@ class Entries:
 
     def add(self, entry: Entry) -> Entry:
         self.total += 1
-        if len(self.kept) < ENTRIES:
-            self.kept.append(entry)
+        keep(self.kept, entry)
         return entry
 
     def extend(self, other: "Entries") -> None:
@@ -32,6 +33,7 @@ class Findings:
     """The results of one run of a tool, or of several added up."""
 
     tools: list[str] = field(default_factory=list)  # empty until the output is surely a tool's
+    helpers: set[str] = field(default_factory=set)  # tools that this one runs, and that go unnamed
     summary: dict[str, int] = field(default_factory=dict)
     failures: Entries = field(default_factory=Entries)
     # Apart, so that a flood of warnings cannot crowd out an error.
@@ -50,6 +52,7 @@ class Findings:
         if not other.tools:
             return
         self.tools += [tool for tool in other.tools if tool not in self.tools]
+        self.helpers |= other.helpers
         if other.summary:
             self.count(**other.summary)
         self.elsewhere += other.elsewhere
@@ -63,13 +66,31 @@ class Findings:
         lists = {"failures": self.failures, "diagnostics": diagnostics, "pages": self.pages}
         if detail:
             lists |= {"files": self.files, "tests": self.tests}
-        report: dict[str, Any] = {"tool": ", ".join(self.tools), "summary": self.summary}
+        tools = [tool for tool in self.tools if tool not in self.helpers]
+        report: dict[str, Any] = {"tool": ", ".join(tools), "summary": self.summary}
         for name, entries in lists.items():
             report[name] = [_without_empty(entry) for entry in entries.kept]
             if entries.total > len(entries.kept):
                 report[f"{name}_total"] = entries.total
         report["diagnostics_elsewhere"] = self.elsewhere or None
         return _without_empty(report)
+
+
+def merge(channels: Iterable[list[Findings]]) -> Findings:
+    merged = Findings()
+    for results in channels:
+        for index, result in enumerate(results):
+            # One run can be printed by two reporters at once, as in `jest --json`.
+            twins = (other for other in results[:index] if other.tools == result.tools)
+            if not (result.summary and any(twin.summary == result.summary for twin in twins)):
+                merged.absorb(result)
+    return merged
+
+
+def keep(items: list[Item], item: Item) -> None:
+    """Appends while there is room."""
+    if len(items) < ENTRIES:
+        items.append(item)
 
 
 def shorten(message: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar
 from urllib.parse import unquote
 
-from .findings import MESSAGE_CHARS, Entry, Findings, shorten
+from .findings import ENTRIES, MESSAGE_CHARS, Entry, Findings, shorten
 
 
 class Place:
@@ -14,7 +14,7 @@ class Place:
     def __init__(self, cwd: str, folder: str, only_files: Sequence[str]) -> None:
         # Tools print the real path of a folder that was reached through a link.
         self._roots = [os.path.join(root, "") for root in (os.path.normpath(cwd), os.path.realpath(cwd))]
-        self.folder = folder  # where the tool ran, if that is known to be below `cwd`
+        self.folder = self._task_folder = folder  # where the tool ran, if that is known to be below `cwd`
         self.only = {self.path(name) for file in only_files for name in (file, os.path.realpath(file))}
 
     def path(self, printed: str) -> str:
@@ -29,10 +29,13 @@ class Place:
                 return path[len(root) :] or "."
         return path
 
+    def exists(self, printed: str) -> bool:
+        return os.path.exists(os.path.join(self._roots[0], self.path(printed)))
+
     def enter(self, folder: str) -> None:
         """Takes later paths as relative to a folder that the tool named, if that is below the job's."""
         below = self.path(folder)
-        self.folder = "" if os.path.isabs(below) else below
+        self.folder = self._task_folder if os.path.isabs(below) or not folder else below
 
 
 class Parser:
@@ -51,6 +54,7 @@ class Parser:
         self.complete = False
         self._past_runs = Findings()
         self._last_cycle = Findings()
+        self._seen: set[int] = set()
         self.reset()
 
     def feed(self, line: str) -> None:
@@ -70,7 +74,11 @@ class Parser:
         elif self.complete:
             self._last_cycle = self.run
         self.run, self.watching, self.complete = Findings(), watching, False
+        self._seen.clear()
         self.reset()
+
+    def forget_past_runs(self) -> None:
+        self._past_runs = Findings()
 
     def result(self) -> Findings:
         self.begin()
@@ -87,6 +95,22 @@ class Parser:
         return self.run.failures.add(
             {"name": name, "file": file, "line": _number(line), "message": shorten(message)}
         )
+
+    def file_result(self, file: str, status: str, **counts: int) -> Entry:
+        return self.run.files.add({"file": self.place.path(file), "status": status, **counts})
+
+    def error(self, message: str) -> Entry:
+        """A diagnostic that has no place."""
+        return self.diagnostic(None, None, None, "error", None, message)
+
+    def is_repeat(self, *key: object) -> bool:
+        """Whether this run has had `key` before."""
+        digest = hash(key)
+        if digest in self._seen:
+            return True
+        if len(self._seen) < 10 * ENTRIES:
+            self._seen.add(digest)
+        return False
 
     def diagnostic(
         self,
@@ -110,6 +134,10 @@ def add_to_message(entry: Entry, line: str, joint: str = "\n") -> None:
     message = entry["message"]
     if line.strip() and len(message) < MESSAGE_CHARS:
         entry["message"] = shorten(message + joint + line.strip())
+
+
+def status_of(passed: int = 0, failed: int = 0, skipped: int = 0) -> str:
+    return "failed" if failed else "skipped" if skipped and not passed else "passed"
 
 
 def _number(printed: int | str | None) -> int | None:

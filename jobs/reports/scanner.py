@@ -43,11 +43,12 @@ class Scanner:
         if whole < len(block):
             self._hold(block[whole:])
 
-    def finish(self, with_last_line: bool) -> "list[Parser]":
+    def finish(self, with_last_line: bool) -> "list[list[Parser]]":
+        """The parsers that woke in each channel."""
         # JSON reporters end without a newline, and half a document is never taken for a whole one.
         if self._unfinished and (with_last_line or self._unfinished.endswith((b"}", b"]"))):
             self._release()
-        return [parser for channel in self._channels.values() for parser in channel.values()]
+        return [[woken[name] for name in marks.PARSERS if name in woken] for woken in self._channels.values()]
 
     def _hold(self, fragment: bytes) -> None:
         is_document = (self._unfinished or fragment).startswith((b'{"', b'[{"', b"<"))

@@ -2,7 +2,7 @@
 
 import re
 
-from ..findings import ENTRIES, Entry
+from ..findings import Entry
 from ..parser import Parser, add_to_message
 
 _DIAGNOSTIC = re.compile(
@@ -11,7 +11,7 @@ _DIAGNOSTIC = re.compile(
 )
 _WATCH = re.compile(
     r"\[?[\d:]+(?:\W[AP]M)?(?:\]| -) "
-    r"(?:(?P<start>Starting compilation in watch|File change detected\.)|Found \d+ errors?\. Watching)"
+    r"(?:(?P<start>Starting compilation in watch|File change detected\. S)|Found \d+ errors?\. Watching)"
 )
 _CODE_FRAME = re.compile(r"\d+ ")
 
@@ -20,14 +20,13 @@ class Tsc(Parser):
     tool = "tsc"
 
     def reset(self) -> None:
-        self._seen: set[int] = set()
         self._open: Entry | None = None
 
     def feed(self, line: str) -> None:
         if watch := _WATCH.match(line):
             if watch["start"]:
                 self.begin(watching=True)
-            else:
+            elif self.watching or self.run.tools:  # Ruff's watcher says the same
                 self.recognise()
                 self.watching = self.complete = True
         elif (found := _DIAGNOSTIC.match(line)) and not self._is_quoted_source(line):
@@ -35,10 +34,7 @@ class Tsc(Parser):
             self._open = None
             place = (found["file"], found[2] or found[4], found[3] or found[5])
             # A file that several projects include is reported by each.
-            key = hash((*place, found["message"]))
-            if key not in self._seen:
-                if len(self._seen) < 10 * ENTRIES:
-                    self._seen.add(key)
+            if not self.is_repeat(*place, found["message"]):
                 self._open = self.diagnostic(*place, found["severity"], found["code"], found["message"])
                 self.wanted = 1
         elif self._open and line.startswith("  "):

@@ -1,0 +1,84 @@
+"""What JavaScript test runners have in common: how they print an error, and how they repeat a failure."""
+
+import os
+import re
+
+from .findings import ENTRIES, Entries, Entry
+from .parser import Parser, add_to_message
+
+ERROR_LINES = 400  # how far past a failure's heading its stack trace is looked for
+SCRIPT = r"\.[cm]?[jt]sx?"
+
+_FRAME = re.compile(r"(?:at|❯) .*?:(\d{1,9})(?::\d+)?\)?(?: \{)?$")
+_CODE_FRAME = re.compile(r"(?:> *)?\d* *\|")
+_DIFF_HEADING = re.compile(r"- (?:Expected|Snapshot)|\+ actual - expected")
+
+
+class ErrorText:
+    """Reads a printed error into the message and line of the failures that it belongs to."""
+
+    def __init__(self, *failures: Entry) -> None:
+        self.failures = list(failures)
+        self.started = False
+        self._in_message = True
+        self._in_diff = False
+
+    def feed(self, line: str) -> None:
+        line = line.strip()
+        if not line:
+            return
+        self.started = True
+        if frame := _FRAME.match(line):
+            self._in_message = False
+            for failure in self.failures:
+                if not failure["line"] and f"{os.path.basename(failure['file'] or '?')}:" in line:
+                    failure["line"] = int(frame[1])
+        elif _CODE_FRAME.match(line):
+            self._in_message = False
+        elif self._in_message and (not self._in_diff or line[0] in "+-"):
+            self._in_diff = self._in_diff or bool(_DIFF_HEADING.match(line))
+            for failure in self.failures:
+                add_to_message(failure, line)
+
+    def read(self, text: str) -> None:
+        for line in text.split("\n", ERROR_LINES)[:ERROR_LINES]:
+            self.feed(line[:1_000])
+
+
+class JavaScriptRunner(Parser):
+    """A test with two errors is printed twice, and so are two tests of one name. The totals tell which."""
+
+    def reset(self) -> None:
+        self.text: ErrorText | None = None
+        self.forget_failures()
+
+    def forget_failures(self) -> None:
+        self.run.failures = Entries()
+        self._seen.clear()
+        self._repeats: list[Entry] = []
+        self._named = 0
+
+    def failure_once(self, scope: object, name: str | None, file: str) -> Entry:
+        if not self.is_repeat(scope, name, file):
+            self._named += name is not None
+            return self.failure(name, file)
+        repeat = {"name": name, "file": self.place.path(file), "line": None, "message": ""}
+        if name is not None and len(self._repeats) < ENTRIES:
+            self._repeats.append(repeat)
+        return repeat
+
+    def restore_namesakes(self) -> None:
+        for repeat in self._repeats[: max(self.run.summary.get("failed", 0) - self._named, 0)]:
+            self.run.failures.add(repeat)
+
+
+def tally(counts: str) -> dict[str, int]:
+    """The totals in a text such as `2 failed | 5 passed | 1 todo`."""
+    totals = {"passed": 0, "failed": 0, "skipped": 0}
+    for number, word in re.findall(r"\b(\d{1,9}) (passed|failed|skipped|todo|expected fail)", counts):
+        totals[{"todo": "skipped", "expected fail": "passed"}.get(word, word)] += int(number)
+    return totals
+
+
+def is_quoted(title: str, source: str) -> bool:
+    return any(f"{quote}{title}{quote}" in source for quote in "'\"`")

@@ -1,0 +1,116 @@
+"""ESLint: stylish and JSON, and the formats that version 8 had built in."""
+
+import re
+from typing import Any
+
+from ..documents import JsonParser
+from ..findings import Entry
+from ..parser import Parser
+from .junit import XmlParser
+
+_STYLISH = re.compile(r" +(\d{1,9}):(\d{1,9}) +(error|warning) +(.*)")
+_RULE = re.compile(r"[\w@][\w@/-]*$")
+_FILE = re.compile(r"[^\s:][^:]*\.\w+$")
+_PLACE = r"(?P<file>/.+?\.\w+)"
+_ONE_LINE = [
+    re.compile(pattern)
+    for pattern in (
+        _PLACE + r": line (?P<line>\d+), col (?P<column>\d+), (?P<severity>Error|Warning) - "
+        r"(?P<message>.*?)(?: \((?P<code>[\w@/-]+)\))?$",
+        _PLACE + r":(?P<line>\d+):(?P<column>\d+): "
+        r"(?P<message>.*) \[(?P<severity>Error|Warning)(?:/(?P<code>[^\s\]]+))?\]$",
+        _PLACE + r"\((?P<line>\d+),(?P<column>\d+)\): "
+        r"(?P<severity>error|warning) (?:(?P<code>[\w@/-]+) )?: (?P<message>.*)",
+    )
+]
+
+
+class Eslint(Parser):
+    tool = "eslint"
+
+    def reset(self) -> None:
+        self._file = ""
+        self._unfinished: Entry | None = None  # its message may have more lines, with the rule on the last
+
+    def feed(self, line: str) -> None:
+        if found := _STYLISH.match(line):
+            self._stylish(found)
+        elif line.startswith("✖ "):
+            if self._file:
+                self.recognise()
+            self.begin()
+        elif found := next(filter(None, (pattern.match(line) for pattern in _ONE_LINE)), None):
+            self.recognise()
+            self.diagnostic(**{**found.groupdict(), "severity": found["severity"].lower()})
+        elif self._unfinished and (rule := _split_rule(line)[1]):
+            self._unfinished["code"], self._unfinished = rule, None
+
+    def _stylish(self, found: re.Match[str]) -> None:
+        before = [*self.look_back()[:2], "", ""]
+        if _FILE.match(before[0]) and (not before[1] or before[0].startswith("/")):
+            self._file = before[0]
+        if not self._file:
+            return
+        if self._file.startswith("/"):  # other linters copy the layout, with relative paths
+            self.recognise()
+        message, rule = _split_rule(found[4])
+        entry = self.diagnostic(self._file, found[1], found[2], found[3], rule, message)
+        self._unfinished, self.wanted = (None, 0) if rule else (entry, 40)
+
+
+def _split_rule(text: str) -> tuple[str, str]:
+    message, gap, rule = text.rpartition("  ")
+    return (message, rule) if gap and message.strip() and _RULE.match(rule) else (text, "")
+
+
+class EslintJson(JsonParser):
+    tool = "eslint"
+
+    def read(self, document: Any) -> None:
+        self.recognise()
+        for result in document if isinstance(document, list) else document["results"]:
+            for problem in result["messages"]:
+                severity = "error" if problem["severity"] == 2 else "warning"
+                at = (result["filePath"], problem.get("line"), problem.get("column"))
+                self.diagnostic(*at, severity, problem["ruleId"], problem["message"])
+
+
+class EslintCheckstyle(XmlParser):
+    tool = "eslint"
+
+    def feed(self, line: str) -> None:
+        self.take(line.partition("?>")[2])
+
+    def read(self, document: Any) -> None:
+        for file in document.iter("file"):
+            for problem in file.iter("error"):
+                source, _, rule = problem.get("source").partition(".rules.")
+                if source == "eslint":
+                    self.recognise()
+                at = (file.get("name"), problem.get("line"), problem.get("column"))
+                self.diagnostic(*at, problem.get("severity"), rule, problem.get("message"))
+
+
+class EslintTap(Parser):
+    tool = "eslint"
+
+    def reset(self) -> None:
+        self._file = ""
+        self._fields: dict[str, str] = {}
+
+    def feed(self, line: str) -> None:
+        if line.startswith("not ok "):
+            self._file, self._fields, self.wanted = line.partition(" - ")[2], {}, 10
+            return
+        key, _, value = line.lstrip(" -").partition(": ")
+        if key in ("message", "severity", "line", "column"):
+            self._fields[key] = value[1:-1].replace("''", "'") if value.startswith("'") else value
+        elif (
+            key == "ruleId"
+            and len(fields := self._fields) == 4
+            and (fields["line"] + fields["column"]).isdecimal()
+        ):
+            self.recognise()
+            at = (self._file, fields["line"], fields["column"])
+            self.diagnostic(*at, fields["severity"], value.strip("'"), fields["message"])
+            self._fields, self.wanted = {}, 10
