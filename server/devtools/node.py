@@ -26,7 +26,7 @@ def typecheck(folder: Path, tsconfig: str | None, files: list[str]) -> JobSpec:
         command=shlex.join(["tsc", "--noEmit", "-p", config]),
         argv=[*node, *_script("typecheck.js"), config, *narrowed],
         cwd=str(folder),
-        report_files=narrowed,
+        report_files=[os.path.normpath(folder.resolve() / file) for file in narrowed],
     )
 
 

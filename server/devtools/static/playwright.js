@@ -12,4 +12,7 @@ childProcess.fork = (file, args, options) =>
     ? fork(file, args, { ...options, execArgv: [...(options.execArgv ?? []), ...ownExecArgv] })
     : fork(file, args, options);
 
+// The report comes only at the end. Interrupted, Playwright still gives it for the tests so far.
+process.once('SIGTERM', () => process.kill(process.pid, 'SIGINT'));
+
 become(programOf('playwright', '@playwright/test', 'playwright'));

@@ -16,6 +16,8 @@ childProcess.spawn = (...args) => {
   const mark = require('crypto').randomUUID();
   const options = args.pop();
   const server = spawn(...args, { ...options, env: { ...options.env, JOBKEEP_WEB_SERVER: mark } });
+  // The JSON reporter drops this, and with it the reason why a server did not start.
+  server.stderr?.on('data', (text) => process.stderr.write(text));
   // Any other exit may be the start of a graceful shutdown.
   server.once('exit', (_, signal) => signal === 'SIGKILL' && endMarked(mark));
   process.once('exit', () => endMarked(mark));
