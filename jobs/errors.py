@@ -1,5 +1,6 @@
 """The one error that callers are meant to see."""
 
+import errno
 from collections.abc import Iterable
 
 
@@ -13,3 +14,17 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
     nearest = difflib.get_close_matches(word[:100], list(known), n=1, cutoff=0.5)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def explain(error: OSError) -> str:
+    """What the system refused, and what to do about it."""
+    remedy = {
+        errno.ENOSPC: "Free some disk space; clear_jobs removes old logs.",
+        errno.EDQUOT: "Free some disk space; clear_jobs removes old logs.",
+        errno.EMFILE: "Raise the limit on open files (ulimit -n), or let other calls finish.",
+        errno.EAGAIN: "The limit on processes (ulimit -u) is reached: end some jobs.",
+        errno.EROFS: "Name a writable state folder with --state-dir.",
+        errno.EACCES: "Check its permissions, or name another state folder with --state-dir.",
+    }.get(error.errno or 0, "")
+    where = f" ({error.filename})" if error.filename else ""
+    return f"{error.strerror or error}{where}. {remedy}".rstrip()

@@ -1,10 +1,13 @@
 """What to run: all that is needed to start a job, and to start it again."""
 
 import functools
+import os
 import shutil
 from dataclasses import dataclass, field
+from typing import Any
 
 from . import limits
+from .errors import Refused
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +19,10 @@ class JobSpec:
     cwd: str
     script: str = ""
     """The script's own name, as an allow-list knows it. Empty for a free command."""
+    named: bool = True
+    """False where the name was made from the command's first words. Only a named job is reused."""
+    request: dict[str, Any] = field(default_factory=dict)
+    """The caller's arguments, so that an allow-list can tell whether they still give this `argv`."""
     env: dict[str, str] = field(default_factory=dict)
     """Added to the inherited environment. Stored for restarts, never shown."""
     timeout_seconds: float = 0
@@ -34,6 +41,24 @@ class JobSpec:
     """Narrows the report's diagnostics to these files."""
     report_detail: bool = False
     """Whether the report lists results per test file and per test."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def check(self) -> None:
+        """Refuses what cannot run, before there is a job for it."""
+        limits.check("The name", len(self.name), limits.NAME_CHARS, "characters")
+        limits.check("The queue's name", len(self.queue), limits.NAME_CHARS, "characters")
+        limits.check("The list of arguments", len(self.argv), limits.ARGUMENTS, "words")
+        words = "".join(self.argv)
+        variables = "".join(f"{name}={value}" for name, value in self.env.items())
+        given = "".join(self.argv[3:]) if self.argv[:3] == shell_argv("")[:3] else words
+        limits.check("The command", len(given.encode(errors="replace")), limits.COMMAND_BYTES)
+        limits.check("env", len(variables.encode(errors="replace")), limits.ENV_BYTES)
+        if "\0" in words + variables + self.cwd:
+            raise Refused("A command, its arguments, folder and env cannot hold a NUL character.")
+        if not os.path.isdir(self.cwd):
+            raise Refused(f"The folder {self.cwd[:500]} does not exist.")
 
 
 def shell_argv(command: str) -> list[str]:

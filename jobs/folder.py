@@ -1,0 +1,87 @@
+"""A job's folder, as anyone but its keeper sees it.
+
+stdout.log, stderr.log   the output, as plain files
+order                    where output changed stream: pairs of 64-bit offsets
+progress                 the job's PID, start time and log gaps; locked while the keeper lives
+record                   the outcome; appears by rename, once
+socket                   where the keeper takes orders and waiters
+"""
+
+import fcntl
+import os
+import socket
+from contextlib import suppress
+
+from . import protocol, system
+from .protocol import Message
+
+LOGS = ("stdout.log", "stderr.log")
+ORDER = "order"
+PROGRESS = "progress"
+RECORD = "record"
+SOCKET = "socket"
+NOTE_BYTES = 4096
+"""`progress` and `record` are written into this much space, taken at birth, so a full disk cannot stop them."""
+
+
+class Folder:
+    def __init__(self, jobs_path: str, job_id: str) -> None:
+        self.job_id = job_id
+        self.path = f"{jobs_path}/{job_id}"
+
+    def file(self, name: str) -> str:
+        return f"{self.path}/{name}"
+
+    def is_kept(self) -> bool:
+        """Whether the keeper lives. Ask before `record`: a keeper publishes, then lets go."""
+        try:
+            fd = os.open(self.file(PROGRESS), os.O_RDONLY)
+        except FileNotFoundError:
+            return False
+        try:
+            fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        finally:
+            os.close(fd)
+        return False
+
+    @property
+    def was_left(self) -> bool:
+        """Whether the keeper ended by itself, which it does only once no process of the job is left."""
+        return os.path.exists(self.file(RECORD)) and not os.path.exists(self.file(SOCKET))
+
+    def record(self) -> Message | None:
+        return self._note(RECORD)
+
+    def progress(self) -> Message:
+        return self._note(PROGRESS) or {}
+
+    def connect(self) -> socket.socket | None:
+        """A non-blocking connection to the keeper, unless it is gone or has too many callers waiting."""
+        connection = socket.socket(socket.AF_UNIX)
+        connection.setblocking(False)
+        with (
+            suppress(FileNotFoundError, ConnectionError, BlockingIOError),
+            system.socket_address(self.file(SOCKET)) as address,
+        ):
+            connection.connect(address)
+            return connection
+        connection.close()
+        return None
+
+    def _note(self, name: str) -> Message | None:
+        try:
+            fd = os.open(self.file(name), os.O_RDONLY)
+        except FileNotFoundError:
+            return None
+        try:
+            data = os.pread(fd, NOTE_BYTES, 0)
+            # `progress` is rewritten in place, and a read can meet the write.
+            while data != (data := os.pread(fd, NOTE_BYTES, 0)):
+                pass
+            return protocol.decode(data.rstrip())
+        except (ValueError, KeyError, TypeError):
+            return None  # a power cut kept the file's name but not its content
+        finally:
+            os.close(fd)

@@ -1,0 +1,139 @@
+"""Writes a job's output to disk: masked, in order, within its limit, and honest about what is missing."""
+
+import os
+import struct
+import time
+from contextlib import suppress
+
+from .. import system
+from ..folder import LOGS, ORDER
+from ..masking import Masker
+from .home import Home, create_private
+
+_BLOCK = 4096
+_MOST_GAPS = 64  # they must fit the progress note
+_TURN = struct.Struct("QQ")
+
+
+class Capture:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._files = [home.create(name) for name in LOGS]
+        self._order = home.create(ORDER)
+        self._order_bytes = 0
+        self._last_stream = 0
+        self._gaps: list[list[int]] = []  # stream, start, end
+        self._trimmed: dict[int, list[int]] = {}  # each stream's gap that keeps it within the limit
+        self._skipped: dict[int, list[int]] = {}  # and its newest gap from a failed write
+        self._can_punch = True
+        self._stored = 0
+        self.sizes = [0, 0]
+
+    def configure(self, secrets: dict[str, str], max_bytes: int) -> None:
+        self._maskers = Masker(secrets), Masker(secrets)
+        self._max_order_bytes = min(max_bytes // 16, 4 << 20)
+        self._max_bytes = max_bytes
+
+    def move_to(self, folder: str, label: str) -> None:
+        """Puts the logs in the user's own folder, and links to them."""
+        os.makedirs(folder, exist_ok=True)
+        label = label.replace("/", "_")
+        stamp = time.time_ns() // 1_000_000
+        while True:
+            with suppress(FileExistsError):
+                stdout = create_private(f"{folder}/{stamp}-{label}-output.log")
+                break
+            stamp += 1
+        stderr = create_private(f"{folder}/{stamp}-{label}-error.log")
+        for name, kind, old in zip(LOGS, ("output", "error"), self._files, strict=True):
+            os.close(old)
+            os.unlink(self._home.file(name))
+            os.symlink(f"{folder}/{stamp}-{label}-{kind}.log", self._home.file(name))
+        self._files = [stdout, stderr]
+
+    def feed(self, stream: int, chunk: bytes) -> None:
+        self._write(stream, self._maskers[stream].feed(chunk))
+
+    def flush(self) -> None:
+        for stream, masker in enumerate(self._maskers):
+            self._write(stream, masker.release())
+
+    def _write(self, stream: int, data: bytes) -> None:
+        if not data:
+            return
+        if stream != self._last_stream:
+            self._note_turn()
+            self._last_stream = stream
+        start, written = self.sizes[stream], 0
+        if self._can_punch:
+            try:
+                while written < len(data):
+                    written += os.pwrite(self._files[stream], data[written:], start + written)
+            except OSError as error:
+                self._home.noted["write_error"] = error.strerror
+        self.sizes[stream] += len(data)
+        self._stored += written
+        if written < len(data):
+            self._skip(stream, start + written)
+        if self._stored > self._max_bytes:
+            self._trim()
+
+    def _skip(self, stream: int, start: int) -> None:
+        """The job goes on without this output. Offsets go on too, so that cursors stay valid."""
+        last = self._skipped.get(stream)
+        if last and (last[2] == start or len(self._gaps) >= _MOST_GAPS):
+            last[2] = self.sizes[stream]
+        else:
+            self._skipped[stream] = [stream, start, self.sizes[stream]]
+            self._gaps.append(self._skipped[stream])
+        self._home.note(gaps=self._gaps)
+
+    def _trim(self) -> None:
+        """Drops the oldest output after the start, from the stream that has more of it."""
+        head = self._max_bytes // 8 // _BLOCK * _BLOCK
+        step = max(min(self._max_bytes // 16, 8 << 20), _BLOCK)
+        while self._stored > self._max_bytes:
+            ends = [self._trimmed[stream][2] if stream in self._trimmed else head for stream in (0, 1)]
+            stream = max((0, 1), key=lambda stream: self.sizes[stream] - ends[stream])
+            start, length = ends[stream], step // _BLOCK * _BLOCK
+            if stream not in self._trimmed:
+                self._trimmed[stream] = [stream, head, head]
+                self._gaps.append(self._trimmed[stream])
+            gap = self._trimmed[stream]
+            gap[2] = start + length
+            self._home.note(gaps=self._gaps)  # first, so that no reader takes the hole for output
+            if not system.punch_hole(self._files[stream], start, length):
+                gap[2] = start
+                self._can_punch = False
+                self._max_bytes = self._stored
+                self._home.note(gaps=self._gaps, write_error="this file system cannot drop old output")
+                return
+            never_stored = sum(
+                max(0, min(other[2], gap[2]) - max(other[1], start))
+                for other in self._gaps
+                if other is not gap and other[0] == stream
+            )
+            self._stored -= length - never_stored
+
+    def _note_turn(self) -> None:
+        with suppress(OSError):  # on a full disk the order of the streams is only less exact
+            if self._order_bytes >= self._max_order_bytes:
+                self._thin_order()
+            if os.pwrite(self._order, _TURN.pack(*self.sizes), self._order_bytes) == _TURN.size:
+                self._order_bytes += _TURN.size
+
+    def _thin_order(self) -> None:
+        """Keeps every turn of the first and last quarters, and one in eight between."""
+        count = self._order_bytes // _TURN.size
+        with open(self._home.file(ORDER), "rb") as file:
+            turns = file.read()
+        first, last = count // 4 * _TURN.size, count * 3 // 4 * _TURN.size
+        between = (turns[at : at + _TURN.size] for at in range(first, last, 8 * _TURN.size))
+        thinned = b"".join([turns[:first], *between, turns[last:]])
+        # Replaced, not rewritten: readers have the file mapped.
+        with open(self._home.file("order.next"), "wb") as file:
+            file.write(thinned)
+        os.rename(self._home.file("order.next"), self._home.file(ORDER))
+        replaced, self._order = self._order, os.open(self._home.file(ORDER), os.O_WRONLY)
+        os.close(replaced)
+        self._order_bytes = len(thinned)

@@ -1,0 +1,104 @@
+"""The server's side of its launcher, which keeps one keeper ready ahead of the next job."""
+
+import errno
+import os
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from typing import NamedTuple
+
+import anyio
+
+from .errors import Refused, explain
+from .link import Link
+
+_HELLO_SECONDS = 4
+
+
+class Spare(NamedTuple):
+    """A keeper that has its folder, lock and socket, and waits to be told what to run."""
+
+    link: Link
+    job_id: str
+    pid: int
+    mark: str
+
+
+class Launcher:
+    def __init__(self, state_folder: str) -> None:
+        self._state_folder = state_folder
+        self._channel: socket.socket | None = None
+        self._starter: subprocess.Popen[bytes] | None = None
+        self._spare: Link | None = None
+
+    def prepare(self) -> None:
+        """Orders the next spare. Whatever stops that will stop `take` too, and is reported there."""
+        if not self._spare:
+            with suppress(OSError):
+                self._spare = self._order()
+
+    async def take(self) -> Spare:
+        failure = 0
+        for _ in range(3):
+            link, self._spare = self._spare or self._order(), None
+            hello = None
+            with anyio.move_on_after(_HELLO_SECONDS):
+                hello = await link.receive()
+            if self._starter and self._starter.poll() is not None:
+                self._starter = None
+            if hello and "job_id" in hello and link.is_open:
+                return Spare(link, hello["job_id"], hello["pid"], hello["mark"])
+            link.close()
+            failure = hello.get("errno", 0) if hello else 0
+            if not hello:
+                self.close()  # killed or stopped: the next order starts another launcher
+        if failure:
+            where = None if failure in (errno.EAGAIN, errno.EMFILE, errno.ENOMEM) else self._state_folder
+            raise Refused(f"No job was started: {explain(OSError(failure, os.strerror(failure), where))}")
+        raise Refused(
+            "No job was started: jobkeep's launcher does not start. If jobkeep was upgraded or removed, "
+            "restart this server; else check the limits on processes and memory."
+        )
+
+    def close(self) -> None:
+        for end in (self._spare, self._channel):
+            if end:
+                end.close()
+        self._spare = self._channel = None
+
+    def _order(self) -> Link:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            try:
+                self._channel = self._channel or self._start()
+                with suppress(ConnectionError, BlockingIOError):  # shows as a spare that says nothing
+                    socket.send_fds(self._channel, [b"k"], [theirs.fileno()])
+            except OSError:
+                ours.close()
+                raise
+        return Link(ours)
+
+    def _start(self) -> socket.socket:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            try:
+                self._starter = subprocess.Popen(
+                    [
+                        sys.executable,
+                        "-P",
+                        "-m",
+                        f"{__package__}.keeper",
+                        "launcher",
+                        f"{self._state_folder}/jobs",
+                    ],
+                    stdin=theirs.fileno(),
+                    stdout=subprocess.DEVNULL,
+                    cwd="/",
+                    start_new_session=True,
+                )
+            except OSError:
+                ours.close()
+                raise
+        ours.setblocking(False)
+        return ours

@@ -1,0 +1,158 @@
+"""Finds the lines of a log that match a caller's regular expression. Run it in a thread."""
+
+import math
+import re
+import time
+from collections.abc import Iterator
+from itertools import islice
+
+import regex  # unlike `re`, it lets other threads run, and can be given a time limit
+
+from .. import limits
+from ..errors import Refused
+from . import terminal
+from .excerpt import Excerpt, Line, fit
+from .log import START, Log, Position, moved, split_lines
+from .stream import Piece
+
+_SECONDS_PER_BLOCK = 2
+_SECONDS_IN_ALL = 45
+_MOST_REPEATS = 100_000
+_OVERLAP = 4096
+
+
+class Pattern:
+    def __init__(self, source: str) -> None:
+        limits.check("The regular expression", len(source), limits.REGEX_CHARS, "characters")
+        limits.check("The regular expression's repeat count", _repeats(source), _MOST_REPEATS, "in all")
+        self._source = source
+        try:
+            self._regex = regex.compile(source, regex.MULTILINE, cache_pattern=False)
+        except (regex.error, RecursionError, OverflowError, KeyError, ValueError) as error:
+            raise Refused(
+                f"{source!r} is not a regular expression: {error}. Put a backslash before ( [ * + ? to match it."
+            ) from None
+        plain = re.fullmatch(r"(?:[^\\.^$*+?()\[\]{}|\ufffd]|\\[^\w\s])+", source)
+        self._literal = re.sub(r"\\(.)", r"\1", source).encode(errors="replace") if plain else b""
+
+    def find(self, text: str, start: int = 0) -> tuple[int, int] | None:
+        try:
+            found = self._regex.search(text, start, concurrent=True, timeout=_SECONDS_PER_BLOCK)
+        except (TimeoutError, MemoryError):
+            raise self._too_slow() from None
+        return found.span() if found else None
+
+    def matching_lines(self, log: Log, start: Position, *, backward: bool) -> Iterator[Piece]:
+        deadline = time.monotonic() + _SECONDS_IN_ALL
+        per_stream = log.blocks(start, None, backward=backward)
+        return log.merge(
+            [self._scan(log, blocks, backward, deadline) for blocks in per_stream], backward=backward
+        )
+
+    def _scan(self, log: Log, blocks: Iterator[Piece], backward: bool, deadline: float) -> Iterator[Piece]:
+        for block in blocks:
+            if time.monotonic() > deadline:
+                raise self._too_slow()
+            if block.data and not block.data.endswith(b"\n"):
+                # A fragment of an over-long line: a match may lie across its end.
+                more = log.streams[block.stream].read(
+                    block.end, min(block.end + _OVERLAP, log.end[block.stream])
+                )
+                block = block._replace(data=block.data + more.partition(b"\n")[0].partition(b"\0")[0])
+            if self._literal and self._literal not in terminal.clean(block.data):
+                continue
+            if numbers := self._line_numbers(terminal.text(block.data)):
+                lines = split_lines(block)
+                for number in reversed(numbers) if backward else numbers:
+                    yield lines[number]._replace(end=min(lines[number].end, block.end))
+
+    def _line_numbers(self, text: str) -> list[int]:
+        numbers: list[int] = []
+        at = number = 0
+        while at < len(text) and (span := self.find(text, at)):
+            start = text.rfind("\n", 0, span[0]) + 1
+            if start == len(text):
+                break
+            end = text.find("\n", span[0])
+            end = len(text) if end < 0 else end
+            number += text.count("\n", at, start)
+            if span[1] <= end or self.find(text[start:end]):
+                numbers.append(number)
+            at, number = end + 1, number + 1
+        return numbers
+
+    def _too_slow(self) -> Refused:
+        return Refused(f"The regular expression {self._source!r} is too slow on this log. Use a simpler one.")
+
+
+def newest_match(log: Log, pattern: Pattern, start: Position) -> str | None:
+    for piece in pattern.matching_lines(log, start, backward=True):
+        return fit([_shown(pattern, piece)], 500)[0].removesuffix("\n")
+    return None
+
+
+def grep(
+    log: Log, pattern: Pattern, start: Position, count: int | None, context: int, budget: int
+) -> Excerpt:
+    """The last `count` matching lines after `start`; with no count, the first that fit."""
+    backward = count is not None
+    shown: dict[tuple[int, int, int], Line] = {}
+    followers: dict[tuple[int, int, int], tuple[int, int, int]] = {}
+    last, spent, more = None, 0, False
+    for found, match in enumerate(pattern.matching_lines(log, start, backward=backward)):
+        before, after = _around(log, match, context)
+        group = {log.order_of(piece): Line.of(piece) for piece in [*before, *after[:context]]}
+        group[log.order_of(match)] = _shown(pattern, match)
+        while True:
+            extra = sum(line.least_cost for order, line in group.items() if order not in shown) + 4 * bool(
+                context
+            )
+            if shown or extra <= budget or len(group) == 1:
+                break
+            # Too much context for even one match: drop from the side that has more.
+            orders = sorted(group)
+            del group[orders[0 if orders.index(log.order_of(match)) * 2 >= len(orders) else -1]]
+        if found == count or (shown and spent + extra > budget):
+            more = True
+            break
+        spent += extra
+        shown = group | shown | {log.order_of(match): group[log.order_of(match)]}
+        if len(after) > context:
+            followers[max(group)] = log.order_of(after[context])
+        last = match
+    lines: list[Line] = []
+    orders = sorted(shown)
+    for order, following in zip(orders, [*orders[1:], None], strict=False):
+        lines.append(shown[order])
+        if following and followers.get(order, following) != following:
+            lines.append(Line("--\n"))
+    text, cut = fit(lines, budget)
+    if not more or last is None:
+        return Excerpt(text, log.end, squeezed=cut)
+    position = log.position_after(last)
+    if backward:
+        omitted = log.bytes_between(start, moved(position, last.stream, last.start))
+        return Excerpt(text, log.end, omitted, squeezed=True)
+    return Excerpt(text, (max(position[0], start[0]), max(position[1], start[1])), more=True)
+
+
+def _around(log: Log, match: Piece, context: int) -> tuple[list[Piece], list[Piece]]:
+    """The lines before, and one more than that after: it tells whether the next group is adjacent."""
+    if not context:
+        return [], []
+    position = log.position_after(match)
+    before = log.lines(START, moved(position, match.stream, match.start), backward=True)
+    return list(islice(before, context)), list(islice(log.lines(position), context + 1))
+
+
+def _shown(pattern: Pattern, piece: Piece) -> Line:
+    line = Line.of(piece)
+    if len(line.text) > 200 and (span := pattern.find(line.text)):
+        line.focus = span[0]
+    return line
+
+
+def _repeats(source: str) -> int:
+    """An upper bound on how far counted repeats unroll, which the library does when it compiles."""
+    groups = math.prod(max(1, int(count[:10])) for count in re.findall(r"\)[^\w(]*\{\s*(\d+)", source))
+    return groups * max([1, *(int(count[:10]) for count in re.findall(r"(?<!\))\{\s*(\d+)", source))])

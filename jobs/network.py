@@ -1,0 +1,128 @@
+"""Ports and URLs: what a job listens on, who else does, and what answers. Only loopback is ever contacted."""
+
+import ipaddress
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
+from urllib.parse import quote, urlsplit
+
+import anyio
+import anyio.abc
+import psutil
+
+from .logs import terminal
+from .logs.log import START, Log
+
+_URL = re.compile(rb"https?://[\w.:\[\]-]+(?:[/?][^\s\"'<>`|)\]\\\x80-\xff]*)?")
+_URL_BLOCKS = 6  # of each stream, from either end: about 500 KB
+_WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_LOOPBACK = ("127.0.0.1", "::1")
+_STATUS_LINE = re.compile(rb"HTTP/\S+ (\d{3})")
+_ANSWER_SECONDS = 20
+
+
+def listening_ports(processes: Iterable[psutil.Process]) -> list[int]:
+    ports = set()
+    for process in processes:
+        with suppress(psutil.Error):
+            sockets = process.net_connections("tcp")
+            ports |= {socket.laddr.port for socket in sockets if socket.status == psutil.CONN_LISTEN}
+    return sorted(ports)
+
+
+def listeners_on(port: int) -> set[int | None]:
+    """Their PIDs; None for one that we may not see."""
+    with suppress(psutil.AccessDenied):
+        return {
+            socket.pid
+            for socket in psutil.net_connections("tcp")
+            if socket.status == psutil.CONN_LISTEN and socket.laddr and socket.laddr.port == port
+        }
+    # macOS shows the machine's sockets to root alone, but shows each user their own processes'.
+    return {process.pid for process in psutil.process_iter() if port in listening_ports([process])}
+
+
+def loopback_target(url: str) -> tuple[tuple[str, ...], int] | None:
+    """The addresses and port of an HTTP URL on this machine, found with no name lookup."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        host = parts.hostname or ""
+        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme, 0)
+        if parts.scheme not in ("http", "https"):
+            return None
+        if host == "localhost" or host.endswith(".localhost"):
+            return _LOOPBACK, port
+        if ipaddress.ip_address(host := _WILDCARDS.get(host, host)).is_loopback:
+            return (host,), port
+    return None
+
+
+def printed_urls(log: Log) -> dict[int, str]:
+    """For each port, the first loopback URL that the job printed."""
+    urls: dict[int, str] = {}
+    backward = log.blocks(START, None, backward=True) if sum(log.end) > 1 << 18 else []
+    for blocks in log.blocks(START, None, backward=False) + backward:
+        for block in islice(blocks, _URL_BLOCKS):
+            if b"://" in block.data:
+                # An access log has a URL on every line.
+                for found in islice(_URL.finditer(terminal.clean(block.data)), 200):
+                    url = found[0].decode().rstrip(".,;:!")
+                    if len(url) < 300 and (target := loopback_target(url)):
+                        url = url.replace("//0.0.0.0", "//127.0.0.1", 1).replace("//[::]", "//localhost", 1)
+                        urls.setdefault(target[1], url)
+    return urls
+
+
+async def accepts(port: int) -> bool:
+    for address in _LOOPBACK:
+        with suppress(OSError), anyio.move_on_after(1):
+            await (await anyio.connect_tcp(address, port)).aclose()
+            return True
+    return False
+
+
+async def http_status(url: str) -> int | None:
+    """Of a GET, with no proxy and no redirect followed. None if nothing answers in HTTP."""
+    addresses, port = loopback_target(url) or ((), 0)
+    parts = urlsplit(url)
+    target = quote(parts.path or "/", "/%:@!$&'()*+,;=") + quote(
+        f"?{parts.query}" * bool(parts.query), "?/%:@&+,;="
+    )
+    host = quote(parts.netloc.rpartition("@")[2], ":[]")
+    request = f"GET {target} HTTP/1.1\r\nHost: {host}\r\nAccept: text/html,*/*\r\nConnection: close\r\n\r\n"
+    for address in addresses:
+        with (
+            suppress(OSError, anyio.EndOfStream, anyio.BrokenResourceError),
+            anyio.move_on_after(_ANSWER_SECONDS),
+        ):
+            async with await _connect(
+                address, port, parts.hostname if parts.scheme == "https" else None
+            ) as stream:
+                await stream.send(request.encode())
+                answer = b""
+                while len(answer) < 12:
+                    answer += await stream.receive()
+                if status := _STATUS_LINE.match(answer):
+                    # Hanging up on a server that is still writing makes many print a stack trace.
+                    with (
+                        suppress(OSError, anyio.EndOfStream, anyio.BrokenResourceError),
+                        anyio.move_on_after(0.02),
+                    ):
+                        while True:
+                            await stream.receive()
+                    return int(status[1])
+    return None
+
+
+async def _connect(address: str, port: int, tls_host: str | None) -> anyio.abc.ByteStream:
+    if not tls_host:
+        return await anyio.connect_tcp(address, port)
+    import ssl
+
+    # Dev servers sign their own certificates, and nothing is sent but a GET.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return await anyio.connect_tcp(
+        address, port, tls_hostname=tls_host, ssl_context=context, tls_standard_compatible=False
+    )

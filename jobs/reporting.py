@@ -1,0 +1,87 @@
+"""A job's report: which part of its log is parsed, where, and only once."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from . import reports
+from .engine import Engine
+from .job import Job
+from .logs import terminal
+from .logs.log import START, Log
+from .tasks import in_thread
+
+Report = dict[str, Any]
+
+_SAVED = "report.json"
+_QUICKER_THAN_A_THREAD = 2048
+_WHOLE_BYTES, _START_BYTES, _END_BYTES = 32 << 20, 4 << 20, 8 << 20
+_BLOCK_BYTES = 128 << 10
+
+
+async def report_of(engine: Engine, job: Job, size: int) -> Report | None:
+    """`size` is that of the log."""
+    if size > _QUICKER_THAN_A_THREAD:
+        return await in_thread(lambda: _saved_or_parsed(engine, job), "reports")
+    with engine.log(job) as log:
+        return _parse(job, log) if size else None
+
+
+def _saved_or_parsed(engine: Engine, job: Job) -> Report | None:
+    path = engine.folder(job).file(_SAVED)
+    with engine.log(job) as log:
+        parsed = [*log.end, job.is_live]
+        with suppress(OSError, ValueError, KeyError), open(path, "rb") as file:
+            saved = json.load(file)
+            if saved["parsed"] == parsed:
+                return saved["report"] or None
+        report = _parse(job, log)
+    # Two writers, or a full disk, leave a file that does not parse; that only costs another parse.
+    with suppress(OSError), open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as out:
+        out.write(json.dumps({"parsed": parsed, "report": report}))
+    return report
+
+
+def _parse(job: Job, log: Log) -> Report | None:
+    spec = job.load_spec()
+    whole = sum(log.end) <= _WHOLE_BYTES
+    report = reports.parse(
+        _blocks(log, whole),
+        cwd=job.cwd,
+        live=job.is_live,
+        detail=spec.report_detail,
+        only_files=spec.report_files,
+    )
+    if report and not whole:
+        report["partial"] = (
+            f"only the first {_START_BYTES >> 20} MB and the last {_END_BYTES >> 20} MB were read"
+        )
+    elif report and log.dropped_bytes:
+        report["partial"] = "some of the output was dropped"
+    return report
+
+
+def _blocks(log: Log, whole: bool) -> Iterator[bytes]:
+    spans = [(START, log.end)]
+    if not whole:
+        # By stream, so that a quiet stderr is read whole however loud stdout is.
+        start_ends = [stream.line_start(min(_START_BYTES, stream.size)) for stream in log.streams]
+        end_starts = [
+            max(start_end, stream.line_start(max(0, stream.size - _END_BYTES)))
+            for stream, start_end in zip(log.streams, start_ends, strict=True)
+        ]
+        spans = [(START, (start_ends[0], start_ends[1])), ((end_starts[0], end_starts[1]), log.end)]
+    gathered: list[bytes] = []
+    size, stream = 0, 0
+    for start, end in spans:
+        for run in log.runs(start, end):
+            if run.stream != stream and gathered and not gathered[-1].endswith(b"\n"):
+                gathered.append(b"\n")
+            gathered.append(run.data)
+            size, stream = size + len(run.data), run.stream
+            if size >= _BLOCK_BYTES:
+                yield terminal.clean(b"".join(gathered))
+                gathered, size = [], 0
+    yield terminal.clean(b"".join(gathered))

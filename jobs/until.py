@@ -1,0 +1,224 @@
+"""The conditions that a wait can be for."""
+
+import os
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import psutil
+
+from . import network
+from .engine import Engine
+from .environment import secrets_in
+from .errors import Refused
+from .job import Job, Scope
+from .logs.log import START, Position
+from .masking import mask
+from .tasks import in_thread
+from .vitals import Vitals, cpu_seconds
+
+if TYPE_CHECKING:
+    from .logs.search import Pattern
+
+_HOLDER_CHECK_SECONDS = 0.3
+_SERVER_ERROR_SECONDS = 2.0
+_URL_GRACE_SECONDS = 3.0
+
+
+@dataclass(slots=True)
+class Look:
+    """One wait's view of its job, and what it has found."""
+
+    engine: Engine
+    job: Job
+    visible: Scope
+    start: Position = START
+    """Output before this does not count."""
+    ready: bool | None = None
+    cause: str = ""
+    """Why the wait ended early, or what it still lacks."""
+    details: dict[str, object] = field(default_factory=dict)
+    vitals: Vitals | None = None
+
+
+class Condition:
+    """One for each wait, as it may remember what it saw."""
+
+    outlives_job = False
+    """Whether it may still come to hold after the job exits 0."""
+    pause_seconds: float | None = 0.01
+    """Between checks. With none, the next check is at the next output."""
+
+    async def check(self, look: Look) -> bool | None:
+        """True if it holds, False if it never will, else None."""
+        raise NotImplementedError
+
+
+class Exit(Condition):
+    pause_seconds = None
+
+    async def check(self, look: Look) -> bool | None:
+        return None if look.job.is_live else True
+
+
+class Ready(Condition):
+    def __init__(self) -> None:
+        self._listening_since: float | None = None
+        self._last_sample: tuple[float, float] | None = None
+
+    async def check(self, look: Look) -> bool | None:
+        if not look.job.is_live:
+            return None
+        ports, printed, busy = await in_thread(lambda: self._read(look), "processes")
+        look.cause = "it listens on no port yet"
+        if not ports:
+            return None
+        self._listening_since = self._listening_since or time.monotonic()
+        in_grace = time.monotonic() < self._listening_since + _URL_GRACE_SECONDS
+        urls = [url for port, url in printed.items() if port in ports]
+        if in_grace:
+            # A server that is still at work may be about to print its URL, or to open the port that it named.
+            if not urls and busy:
+                return None
+            for port in printed.keys() - ports:
+                if not urls and not await network.accepts(port):
+                    return None
+        for url in urls:
+            look.cause = f"{url} does not answer yet"
+            if (status := await network.http_status(url)) is None:
+                self.pause_seconds = 0.1
+                return None
+            if status >= 400:
+                look.details["http_status"] = status
+        look.vitals = Vitals(ports=ports, urls=urls)
+        return True
+
+    def _read(self, look: Look) -> tuple[list[int], dict[int, str], bool]:
+        members = look.job.tree().members()
+        if not (ports := network.listening_ports(members)):
+            return [], {}, False
+        before, self._last_sample = self._last_sample, (time.monotonic(), cpu_seconds(members))
+        busy = not before or self._last_sample[1] - before[1] > (self._last_sample[0] - before[0]) / 10
+        with look.engine.log(look.job) as log:
+            return ports, network.printed_urls(log), busy or any(map(_wants_cpu, members))
+
+
+class OwnPort(Condition):
+    def __init__(self, port: int) -> None:
+        self._port = port
+        # Not at once: many scripts first end whatever holds their port.
+        self._next_holder_check = time.monotonic() + _HOLDER_CHECK_SECONDS
+
+    async def check(self, look: Look) -> bool | None:
+        def is_ours() -> bool:
+            return look.job.active and self._port in network.listening_ports(look.job.tree().members())
+
+        if await in_thread(is_ours, "processes"):
+            return True
+        look.cause = f"it does not listen on port {self._port} yet"
+        if time.monotonic() > self._next_holder_check or not look.job.is_live:
+            if holder := await holder_of(self._port, look):
+                look.cause = holder
+                return False
+            self._next_holder_check = time.monotonic() + _HOLDER_CHECK_SECONDS
+        return None
+
+
+class AnyPort(Condition):
+    outlives_job = True
+
+    def __init__(self, port: int) -> None:
+        self._port = port
+
+    async def check(self, look: Look) -> bool | None:
+        look.cause = f"nothing accepts connections on port {self._port} yet"
+        return await network.accepts(self._port) or None
+
+
+class Url(Condition):
+    outlives_job = True
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._failing_since: float | None = None
+
+    async def check(self, look: Look) -> bool | None:
+        look.cause = look.cause or f"{self._url} does not answer yet"
+        status = await network.http_status(self._url)
+        # 502 and 503 are how a server says that it is still starting; 500 is a fault in the app.
+        self._failing_since = (self._failing_since or time.monotonic()) if status == 500 else None
+        if status is None:
+            return None
+        self.pause_seconds = 0.25  # each request is now a line in the job's log
+        look.details["http_status"] = status
+        look.cause = f"{self._url} keeps answering {status}"
+        if self._failing_since and time.monotonic() > self._failing_since + _SERVER_ERROR_SECONDS:
+            return False
+        return status < 400 or None
+
+
+class LogLine(Condition):
+    pause_seconds = None
+
+    def __init__(self, pattern: "Pattern") -> None:
+        self._pattern = pattern
+        self._searched = START
+
+    async def check(self, look: Look) -> bool | None:
+        look.cause = "no line matches yet"
+        if (line := await in_thread(lambda: self._search(look), "search")) is None:
+            return None
+        look.details["matched"] = line
+        return True
+
+    def _search(self, look: Look) -> str | None:
+        from .logs.search import newest_match
+
+        with look.engine.log(look.job) as log:
+            start = max(look.start[0], self._searched[0]), max(look.start[1], self._searched[1])
+            self._searched = log.streams[0].line_start(log.end[0]), log.streams[1].line_start(log.end[1])
+            return newest_match(log, self._pattern, start)
+
+
+def parse(until: str, configured_ready: str = "") -> Condition:
+    if until == "ready":
+        return parse(configured_ready) if configured_ready else Ready()
+    if until == "exit":
+        return Exit()
+    kind, _, value = until.partition(":")
+    if kind == "log" and value:
+        from .logs.search import Pattern
+
+        return LogLine(Pattern(value))
+    if kind in ("port", "tcp") and re.fullmatch(r" ?[0-9]{1,5}", value) and 0 < int(value) < 65536:
+        return OwnPort(int(value)) if kind == "port" else AnyPort(int(value))
+    if len(until) < 2000 and network.loopback_target(until):
+        return Url(until)
+    raise Refused(
+        f"until cannot be {until[:200]!r}. It is exit, ready, port:3000, tcp:5432, log:REGEX, "
+        "or a loopback URL such as http://localhost:3000/health."
+    )
+
+
+async def holder_of(port: int, look: Look) -> str:
+    """A sentence on who else listens on the port; empty if nobody does."""
+    pids = await in_thread(lambda: network.listeners_on(port), "processes")
+    if not pids:
+        return ""
+    if not (known := [pid for pid in pids if pid]):
+        return f"port {port} is held by a process of another user"
+    with suppress(psutil.Error):
+        holder = psutil.Process(known[0])
+        for job in await look.engine.jobs_with(holder, look.visible):
+            return "" if job.id == look.job.id else f"port {port} is held by job {job.id} ({job.name})"
+        command = " ".join(holder.cmdline()) if look.visible == Scope() else holder.name()
+        return f"port {port} is held by PID {holder.pid} ({mask(command, secrets_in(os.environ))[:150]})"
+    return ""
+
+
+def _wants_cpu(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+    return False
