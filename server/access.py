@@ -1,0 +1,93 @@
+"""Restricted mode. Every launch and every job lookup is decided here."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..jobs.errors import Refused
+from ..jobs.job import Job, Scope
+from ..jobs.spec import JobSpec
+from .devtools import NAMES as BUILT_IN
+from .project import LiveProject, Project, Script
+
+AS_IN_CI = {"CI": "true", "FORCE_COLOR": "0"}
+"""What `npm_run` adds to a script's environment."""
+
+
+class Access:
+    """What one call may do. A `person` at the command line sees and controls every job."""
+
+    def __init__(self, projects: LiveProject, *, person: bool) -> None:
+        self._projects = projects
+        self.project = projects.current(scripts=False)
+        if self.project.restricted:
+            self.project = projects.current()
+        self.root = str(self.project.root)
+        self._confined = self.project.restricted and not person
+        self.own = Scope(self.root, self._allowed_names() if self._confined else None)
+        self.visible = self.own if self._confined else Scope()
+
+    def project_at(self, project_dir: str | None) -> Project:
+        if not project_dir or self._resolve(project_dir) == self.root:
+            return self._projects.current()
+        self.require_shell("project_dir")
+        return self._projects.at(project_dir)
+
+    def folder(self, given: str | None, parameter: str) -> Path:
+        """A relative folder starts at the project's root."""
+        folder = self._resolve(given or ".")
+        if folder != self.root:
+            self.require_shell(parameter)
+        if not os.path.isdir(folder):
+            raise Refused(
+                f"{parameter} {folder[:500]} is not a folder. A relative one starts at {self.root}."
+            )
+        return Path(folder)
+
+    def require_shell(self, what: str) -> None:
+        if self.project.restricted:
+            raise self._refusal(what)
+
+    def require_builtin(self, tool: str) -> None:
+        if not self.project.allows_builtin(tool):
+            raise Refused(
+                f"{tool} is not allowed by this project's settings. Naming it in `include` allows it."
+            )
+
+    def require_control(self, job: Job, action: str) -> None:
+        """Restarting or feeding a job is as good as launching it, so it must be one that could be launched now."""
+        if not self._confined:
+            return
+        spec = job.load_spec()
+        if self.project.allows(spec.script):
+            allowed = self.project.find(spec.script).spec(
+                spec.request.get("args", []), spec.request.get("flags", {})
+            )
+            if (spec.argv, spec.cwd, AS_IN_CI | spec.env) == (
+                allowed.argv,
+                allowed.cwd,
+                AS_IN_CI | allowed.env,
+            ):
+                return
+        elif spec.request.get("confined"):
+            return
+        raise self._refusal(f"{action} job {job.id}, which was started with other words, folder or env,")
+
+    def _resolve(self, folder: str) -> str:
+        if "\0" in folder:
+            raise Refused("A folder's name cannot hold a NUL character.")
+        return os.path.realpath(os.path.join(self.root, os.path.expanduser(folder)))
+
+    def _allowed_names(self) -> frozenset[str]:
+        scripts = (script.name for script in self.project.scripts)
+        return frozenset([*scripts, *filter(self.project.allows_builtin, BUILT_IN)])
+
+    def _refusal(self, what: str) -> Refused:
+        by = self.project.restricted_by
+        remedy = "" if by == "--no-shell" else " `shell = true` in the settings lifts that."
+        return Refused(f"{what} is not allowed: {by} restricts this server to the listed scripts.{remedy}")
+
+
+def script_spec(script: Script, args: list[str], flags: dict[str, Any]) -> JobSpec:
+    return replace(script.spec(args, flags), request={"args": args, "flags": flags})

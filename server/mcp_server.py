@@ -1,0 +1,128 @@
+"""jobkeep as an MCP server, in both protocol eras and over any transport."""
+
+import logging
+import sys
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Any
+
+import anyio
+import mcp_types as types
+from mcp import MCPError
+from mcp.server import NotificationOptions, Server, ServerRequestContext
+from mcp.server.models import InitializationOptions
+from mcp.server.session import ServerSession
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+
+from ..jobs.errors import Refused, did_you_mean, explain
+from ..jobs.tasks import task_group
+from . import VERSION, replies
+from .progress import Update
+from .replies.fields import clip
+from .service import Service
+from .tools.catalogue import Catalogue, instructions
+
+Context = ServerRequestContext[Any, Any]
+
+_log = logging.getLogger("jobkeep")
+
+
+class JobServer(Server[Any]):
+    def __init__(self, service: Service, *, all_development_tools: bool) -> None:
+        self._service = service
+        self._all_development_tools = all_development_tools
+        self._catalogue = Catalogue(service.projects.current(), all_development_tools=all_development_tools)
+        self._changes = InMemorySubscriptionBus()
+        self._handshake_sessions: list[ServerSession] = []
+        self._in_use = anyio.Event()
+        super().__init__(
+            "jobkeep",
+            version=VERSION,
+            instructions=clip(instructions(self._catalogue.project), 2000),
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            on_subscriptions_listen=ListenHandler(self._changes),
+            get_tool_input_schema=lambda name: None,  # no parameter is mirrored in a header
+        )
+        self.middleware.clear()  # tracing, which costs every call
+        self.add_notification_handler(
+            "notifications/initialized", types.NotificationParams, self._on_initialized
+        )
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Wrap the transport in this: it follows the project's files, and keeps the state folder tidy."""
+        # A thread that searches a log would otherwise hold up each step of other calls for 5 ms.
+        sys.setswitchinterval(0.0005)
+        async with task_group() as tasks:
+            tasks.start_soon(self._in_background)
+            yield
+            tasks.cancel_scope.cancel()
+
+    def create_initialization_options(
+        self, notification_options: NotificationOptions | None = None, *args: Any, **kwargs: Any
+    ) -> InitializationOptions:
+        options = notification_options or NotificationOptions(tools_changed=True)
+        return super().create_initialization_options(options, *args, **kwargs)
+
+    async def _in_background(self) -> None:
+        # Behind the first tools/list, for which a host waits only a second.
+        with anyio.move_on_after(0.3):
+            await self._in_use.wait()
+            await anyio.sleep(0.005)
+        async with task_group() as tasks:
+            tasks.start_soon(self._service.housekeeping)
+            await self._service.projects.watch(self._announce_change)
+
+    async def _on_initialized(self, context: Context, _: types.NotificationParams | None) -> None:
+        self._handshake_sessions.append(context.session)
+
+    async def _announce_change(self) -> None:
+        _log.debug("the project changed")
+        for problem in self._service.projects.current().problems:
+            _log.warning("%s", problem)
+        await self._changes.publish(ToolsListChanged())
+        for session in self._handshake_sessions:
+            with anyio.move_on_after(0.2):  # a client that does not read must not hold up the others
+                await session.send_tool_list_changed()
+
+    def _current(self, *, scripts: bool = True) -> Catalogue:
+        project = self._service.projects.current(scripts)
+        if project is not self._catalogue.project:
+            self._catalogue = Catalogue(project, all_development_tools=self._all_development_tools)
+        return self._catalogue
+
+    async def _list_tools(
+        self, context: Context, _: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        self._in_use.set()
+        return types.ListToolsResult.model_validate({"tools": self._current().definitions})
+
+    async def _call_tool(
+        self, context: Context, request: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        self._in_use.set()
+        name = request.name
+        tool = self._current(scripts=name not in Catalogue.FIXED).tools.get(name)
+        if not tool:
+            advice = did_you_mean(name, self._catalogue.tools) or " run_script runs any script."
+            raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {clip(name, 100)}.{advice}")
+
+        async def report(update: Update) -> None:
+            total = update.usual_seconds if update.seconds < (update.usual_seconds or 0) else None
+            await context.session.report_progress(update.seconds, total, clip(update.message, 500))
+
+        wants_progress = context.meta and context.meta.get("progress_token") is not None
+        service = replace(self._service, progress=report) if wants_progress else self._service
+        began = time.monotonic()
+        try:
+            reply = await tool.call(service, tool.validate(request.arguments or {}))
+        except (Refused, OSError) as error:
+            cause = clip(explain(error) if isinstance(error, OSError) else str(error), 2000)
+            _log.debug("%s was refused: %s", name, cause)
+            return types.CallToolResult(content=[types.TextContent(type="text", text=cause)], is_error=True)
+        _log.debug("%s took %.1f ms %s", name, (time.monotonic() - began) * 1000, reply.get("job_id", ""))
+        text = types.TextContent(type="text", text=replies.render(reply))
+        return types.CallToolResult(content=[text], structured_content=reply)

@@ -1,0 +1,86 @@
+"""What all replies share: a job's basic fields, cursors, and the measure of a reply's size."""
+
+import json
+import re
+import time
+from typing import Any
+
+from ...jobs.errors import Refused
+from ...jobs.job import Job
+from ...jobs.logs.log import START, Log, Position
+from ...jobs.vitals import Vitals
+
+Reply = dict[str, Any]
+
+CHARS = 6000
+MOST_CHARS = 40_000
+
+_CURSOR = re.compile(r"(\w{1,20}):(\d{1,18}):(\d{1,18})", re.ASCII)
+_UNSHOWABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def size(value: object) -> int:
+    return len(_encode(value))
+
+
+def filled(reply: Reply) -> Reply:
+    return {key: value for key, value in reply.items() if value is not None and value != "" and value != []}
+
+
+def clip(text: str, length: int) -> str:
+    """Also makes it valid Unicode: file names and arguments can hold half surrogates, which no host takes."""
+    text = text if len(text) <= length else text[: length - 1] + "…"
+    return _UNSHOWABLE.sub("\ufffd", text)
+
+
+def timestamp(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
+    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{int(seconds % 1 * 1000):03}Z"
+
+
+def basics(job: Job, command_chars: int = 300) -> Reply:
+    elapsed = job.elapsed_seconds
+    return {
+        "status": job.status,
+        "exit_code": job.exit_code,
+        "signal": job.signal,
+        "reason": job.reason and clip(job.reason, 700),
+        "job_id": job.id,
+        "name": clip(job.name, 200),
+        "pid": job.pid,
+        "command": clip(job.command, command_chars),
+        "cwd": clip(job.cwd, 500),
+        "finished_at": timestamp(job.finished_at),
+        "duration_seconds": elapsed and round(elapsed, 3 if elapsed < 10 else 1),
+        "peak_memory_mb": job.peak_memory_mb,
+    }
+
+
+def present(job: Job, log: Log, vitals: Vitals | None) -> Reply:
+    """What its processes are doing."""
+    fields: Reply = {}
+    if vitals:
+        fields = {"ports": vitals.ports[:20], "urls": vitals.urls[:5], "leftover_pids": vitals.pids[:50]}
+        fields |= {"memory_mb": vitals.memory_mb, "cpu_percent": vitals.cpu_percent}
+    if job.status == "running":
+        last = max(job.started_at or 0, *(stream.modified_at for stream in log.streams))
+        fields["idle_seconds"] = round(max(0, time.time() - last), 1)
+    return fields
+
+
+def cursor_at(position: Position, job: Job) -> str:
+    return f"{job.id}:{position[0]}:{position[1]}"
+
+
+def position_of(cursor: str | None, job: Job) -> Position:
+    if not cursor:
+        return START
+    if not (parts := _CURSOR.fullmatch(cursor)):
+        raise Refused(
+            f"{cursor[:100]!r} is not a cursor. Pass the cursor of an earlier reply as it is, or none."
+        )
+    if parts[1] != job.id:
+        raise Refused(f"That cursor is from job {parts[1]}, and this is job {job.id}. Leave it out.")
+    return int(parts[2]), int(parts[3])

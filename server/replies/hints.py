@@ -1,0 +1,57 @@
+"""The next useful call, where there is one."""
+
+import re
+
+from ...jobs.job import Job
+from ...jobs.reporting import Report
+from ...jobs.until import Look
+from .report import has_faults
+
+_PROMPT = re.compile(
+    r"(?:[?:>$#»›]|\[[^\]\n]{1,20}\]|\([^)\n]{1,20}\))[ \t]*\Z|[(\[]y(?:es)?/no?[)\]]\W*\Z", re.I
+)
+_PROMPT_IDLE_SECONDS = 0.5
+
+
+def on_waiting(look: Look, until: str | None, fed: str | None, output: str, idle_seconds: float) -> str:
+    job = look.job
+    if until and look.ready is False and until != "exit":
+        cause = f"Not ready: {look.cause or 'the wait ended first'}."
+        if job.is_live and look.cause.endswith(" yet"):
+            return (
+                f"{cause} {at_prompt(job, output, idle_seconds) or 'wait_job with the same until waits on.'}"
+            )
+        return cause
+    if fed is not None:
+        return (
+            "The text had no newline, so the line is not entered yet."
+            if job.is_live and fed[-1:] > "\x1f"
+            else ""
+        )
+    if not job.is_live or look.ready:
+        return ""
+    return at_prompt(job, output, idle_seconds) or "It goes on: wait_job with this cursor waits for its end."
+
+
+def on_outcome(job: Job, report: Report | None, leftovers: bool, path: str) -> str:
+    if job.status == "lost":
+        return f'restart_job "{job.id}" starts it again' + (
+            "; kill_job ends what is left of it." if leftovers else "."
+        )
+    if job.status == "completed" and report and has_faults(report):
+        return "It exited 0, but its output has failures: a pipe such as `| tail` or `|| true` hides the exit code."
+    if job.status == "failed" and report and not has_faults(report):
+        return "It failed, although no failure is in its report: the cause is in the output."
+    if job.exit_code == 127:
+        return f"Exit code 127 means that a command was not found. The PATH searched: {path[:600]}"
+    return "It left processes running; kill_job ends them." if leftovers else ""
+
+
+def at_prompt(job: Job, output: str, idle_seconds: float) -> str:
+    last = output[-200:]
+    # Only a yes-or-no question counts once its line has ended.
+    if job.status != "running" or idle_seconds < _PROMPT_IDLE_SECONDS or not _PROMPT.search(last):
+        return ""
+    if job.load_spec().hold_stdin:
+        return "It seems to wait at a prompt: send_input answers it."
+    return "It seems to wait at a prompt, but has no input: kill it, and run it with tty to use send_input."

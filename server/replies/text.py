@@ -1,0 +1,117 @@
+"""A reply as text, status first. It says all that the structure does, in fewer characters."""
+
+import json
+from typing import Any
+
+from .fields import Reply
+from .report import LISTS
+
+_IN_HEADLINE = {"status", "exit_code", "signal", "ready", "job_id", "name", "duration_seconds", "reason"}
+_PLACED_APART = {"command", "report", "output", "hint", "cursor", "more", "omitted_bytes"}
+
+
+def render(reply: Reply) -> str:
+    if "status" in reply:
+        return _job(reply)
+    if "jobs" in reply:
+        gap = "\n\n" if any("cursor" in job for job in reply["jobs"]) else "\n"
+        total = reply.get("total", len(reply["jobs"]))
+        head = f"{len(reply['jobs'])} of {total} jobs" if total > len(reply["jobs"]) else f"jobs: {total}"
+        return _lines(head, gap.join(map(_job, reply["jobs"])), _hint(reply))
+    if "scripts" in reply:
+        more = f"more: true, cursor: {reply['cursor']}" if "cursor" in reply else ""
+        head = f"scripts in {reply['project']}: {reply['total']}"
+        return _lines(head, *map(_script, reply["scripts"]), more, _hint(reply))
+    if "rows" in reply or "row_count" in reply:
+        rows = [json.dumps(row, ensure_ascii=False) for row in reply.get("rows", ())]
+        return _lines(_pairs(reply, {"rows"}), *rows)
+    return _pairs(reply, set())
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.2g}s" if seconds < 10 else f"{seconds:.0f}s"
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours >= 48:
+        return f"{hours // 24}d{hours % 24}h"
+    return f"{hours}h{minutes:02}m" if hours else f"{minutes}m{seconds:02}s"
+
+
+def headline(job: Reply) -> str:
+    """Such as `failed (exit 2) after 3.1s: build, job_id a3kx9p`."""
+    words = job["status"]
+    if "exit_code" in job or "signal" in job:
+        words += f" ({job.get('signal') or 'exit ' + str(job['exit_code'])})"
+    if "duration_seconds" in job:
+        words += f" {'for' if job['status'] == 'running' else 'after'} {duration(job['duration_seconds'])}"
+    if "ready" in job:
+        words += ", ready" if job["ready"] else ", not ready"
+    named = f"{job['name']}, " if "name" in job else ""
+    reason = f" ({job['reason']})" if "reason" in job else ""
+    return f"{words}: {named}job_id {job['job_id']}{reason}"
+
+
+def report(found: dict[str, Any]) -> str:
+    counts = ", ".join(f"{count} {kind}" for kind, count in found.get("summary", {}).items())
+    head = ", ".join(filter(None, [counts, _pairs(found, {"tool", "summary", *LISTS})]))
+    lines = [f"report ({found['tool']}): {head}".removesuffix(": ")]
+    for failure in found.get("failures", ()):
+        lines.append(_entry("FAILED", _place(failure), failure.get("name"), message=failure.get("message")))
+    for item in found.get("diagnostics", ()):
+        lines.append(
+            _entry(_place(item), item.get("severity"), item.get("code"), message=item.get("message"))
+        )
+    for name in LISTS[2:]:
+        lines += (f"{name[:-1]} {_pairs(entry, set())}" for entry in found.get(name, ()))
+    return "\n".join(lines)
+
+
+def _job(job: Reply) -> str:
+    details = _pairs(job, _IN_HEADLINE | _PLACED_APART)
+    command = f"$ {job['command']}" if "command" in job and job["command"] != job.get("name") else ""
+    if "cursor" not in job and "report" not in job:
+        return " | ".join(filter(None, [headline(job), details, command.replace("\n", " ")]))
+    shown = ""
+    if "output" in job:
+        omitted = f" (after {job['omitted_bytes']:,} bytes left out)" if "omitted_bytes" in job else ""
+        shown = f"output{omitted}:\n" + job["output"].removesuffix("\n")
+    cursor = _pairs({key: job[key] for key in ("cursor", "more") if key in job}, set())
+    found = report(job["report"]) if "report" in job else ""
+    return _lines(
+        headline(job), command, ", ".join(filter(None, [details, cursor])), _hint(job), found, shown
+    )
+
+
+def _script(script: Reply) -> str:
+    tool = f" (tool {script['tool']})" if script.get("tool", script["name"]) != script["name"] else ""
+    tool = tool if "tool" in script else " (run_script)"
+    place = f" [in {script['cwd']}]" if "cwd" in script else ""
+    description = f" # {script['description']}" if "description" in script else ""
+    return f"{script['name']}{tool}: {script.get('command', '')}{place}{description}"
+
+
+def _place(entry: Reply) -> str:
+    return ":".join(str(entry[key]) for key in ("file", "line", "column") if key in entry)
+
+
+def _entry(*words: str | None, message: str | None) -> str:
+    return " ".join(filter(None, words)) + (f": {message}" if message else "")
+
+
+def _pairs(fields: Reply, skipped: set[str]) -> str:
+    return ", ".join(f"{key}: {_value(value)}" for key, value in fields.items() if key not in skipped)
+
+
+def _value(value: object) -> str:
+    if isinstance(value, list):
+        return " ".join(map(str, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _hint(reply: Reply) -> str:
+    return f"hint: {reply['hint']}" if "hint" in reply else ""
+
+
+def _lines(*lines: str) -> str:
+    return "\n".join(filter(None, lines))

@@ -1,0 +1,114 @@
+"""The five development tools."""
+
+from dataclasses import replace
+from typing import Any
+
+from ...jobs.spec import JobSpec
+from .. import devtools
+from ..access import AS_IN_CI
+from ..replies import Reply
+from ..service import Service
+from .launching import ARGS, BRIEF_MODES_AND_CLOCKS, ENV, options
+from .tool import FLAG, LIST, TEXT, Arguments, Kind, Parameter, Tool
+
+_PROJECT_DIR = Parameter(TEXT, "Default: the project.")
+
+
+async def _run(service: Service, tool: str, given: Arguments, timeout_seconds: float, *more: Any) -> Reply:
+    access = service.access()
+    access.require_builtin(tool)
+    folder = access.folder(given.get("project_dir"), "project_dir")
+    if given.get("mode") == "wait":
+        return await service.wait_for_newest(access, tool, str(folder), options(given))
+    spec: JobSpec = getattr(devtools, tool)(folder, *more)
+    spec = replace(spec, timeout_seconds=timeout_seconds, request={"confined": access.project.restricted})
+    return await service.launch(access, spec, options(given))
+
+
+async def _typecheck(service: Service, given: Arguments) -> Reply:
+    return await _run(service, "typecheck", given, 0, given.get("tsconfig"), given.get("files", []))
+
+
+async def _nextjs_build(service: Service, given: Arguments) -> Reply:
+    return await _run(service, "nextjs_build", given, 180)
+
+
+async def _run_e2e_tests(service: Service, given: Arguments) -> Reply:
+    choices = given.get("test_pattern"), given.get("headed", False), given.get("start_server", True)
+    return await _run(service, "run_e2e_tests", given, 120, *choices)
+
+
+async def _npm_run(service: Service, given: Arguments) -> Reply:
+    service.access().require_builtin("npm_run")
+    return await service.run_script(
+        given["script"],
+        options(given),
+        given.get("args", ()),
+        project_dir=given.get("project_dir"),
+        adjust=lambda spec: replace(spec, env=AS_IN_CI | spec.env, report_detail=True),
+    )
+
+
+async def _execute_sql_as_role(service: Service, given: Arguments) -> Reply:
+    service.access().require_builtin("execute_sql_as_role")
+    return await devtools.execute_sql_as_role(**given)
+
+
+TOOLS = [
+    Tool(
+        "typecheck",
+        "Type-check with the project's own tsc, and report each error's file and line.",
+        {
+            "project_dir": _PROJECT_DIR,
+            "tsconfig": Parameter(TEXT, "Default: tsconfig.json."),
+            "files": Parameter(LIST, "Report only on these."),
+            **BRIEF_MODES_AND_CLOCKS,
+        },
+        _typecheck,
+    ),
+    Tool(
+        "npm_run",
+        "Run a script with CI=true, and report results per test file.",
+        {
+            "script": Parameter(TEXT, required=True),
+            "args": ARGS,
+            "env": ENV,
+            "project_dir": _PROJECT_DIR,
+            **BRIEF_MODES_AND_CLOCKS,
+        },
+        _npm_run,
+    ),
+    Tool(
+        "nextjs_build",
+        "Run next build, and report its errors or its pages. timeout_seconds defaults to 180.",
+        {"project_dir": _PROJECT_DIR, "env": ENV, **BRIEF_MODES_AND_CLOCKS},
+        _nextjs_build,
+    ),
+    Tool(
+        "run_e2e_tests",
+        "Run Playwright, and report each test. timeout_seconds defaults to 120.",
+        {
+            "project_dir": _PROJECT_DIR,
+            "test_pattern": Parameter(TEXT, "Only test files that match."),
+            "headed": Parameter(FLAG),
+            "start_server": Parameter(FLAG, "Start the config's webServer (default true)."),
+            **BRIEF_MODES_AND_CLOCKS,
+        },
+        _run_e2e_tests,
+    ),
+    Tool(
+        "execute_sql_as_role",
+        "Run one SQL statement as a PostgreSQL role with Supabase JWT claims, to check row-level security. "
+        "It is always rolled back.",
+        {
+            "connection_string": Parameter(TEXT, required=True),
+            "sql": Parameter(TEXT, required=True),
+            "role": Parameter(TEXT, "Default: authenticated."),
+            "user_id": Parameter(TEXT, "What auth.uid() gives."),
+            "claims": Parameter(
+                Kind({"type": "object"}, dict[str, Any], "an object"), "More for auth.jwt()."
+            ),
+        },
+        _execute_sql_as_role,
+    ),
+]
