@@ -73,7 +73,10 @@ class JsonParser(DocumentParser):
     def _keep(self, line: str) -> None:
         self._lines.append(line.lstrip())
         self._size += len(line)
-        self.wanted = _STRAY_LINES if self._size < DOCUMENT_BYTES else 0
+        self.wanted = _STRAY_LINES
+        if self._size > DOCUMENT_BYTES:
+            self.wanted = 0
+            self.reset()
 
 
 def _as_shown(fields: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What parsers find, in bounded memory, and its form as a report."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -22,6 +22,12 @@ class Entries:
         self.total += 1
         keep(self.kept, entry)
         return entry
+
+    def remove(self, unwanted: Callable[[Entry], bool]) -> list[Entry]:
+        removed = [entry for entry in self.kept if unwanted(entry)]
+        self.kept = [entry for entry in self.kept if not unwanted(entry)]
+        self.total -= len(removed)
+        return removed
 
     def extend(self, other: "Entries") -> None:
         self.total += other.total

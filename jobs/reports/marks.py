@@ -1,10 +1,9 @@
-"""The lines that wake each parser. All are found in two searches, so one more tool costs almost nothing.
+"""The lines that wake each parser. All are searched for at once, so one more tool costs nothing.
 
-A mark must be narrow: each line that has one is read by Python, a hundred times slower than noise.
+A mark must be narrow: each line that has one is read by Python, many times slower than noise.
+It is compiled by both `re` and Rust's engine (search.py), so it cannot look ahead or behind.
 """
 
-import re
-from functools import cache
 from typing import NamedTuple
 
 
@@ -13,6 +12,8 @@ class Marks(NamedTuple):
     start: tuple[str, ...] = ()
     # The ends of file names (each of one length), and what follows their `:line:column`.
     position: tuple[tuple[str, ...], str] | None = None
+    # The same, and what follows their colon.
+    after_file: tuple[tuple[str, ...], str] | None = None
     # What follows any colon.
     colon: tuple[str, ...] = ()
 
@@ -40,7 +41,7 @@ PARSERS = {
             r"Error: Turbopack build failed",
             r"Turbopack build encountered",
             r"Error occurred prerendering page",
-            r"> Build error occurred",
+            r"> Build (?:error occurred|failed because of webpack)",
             r"Route \((?:app|pages)\)",
             r"Page +Size +First Load",
             r"\d\d*+:\d++  (?:Error|Warning): ",
@@ -74,6 +75,7 @@ PARSERS = {
             r"⎯(?:⎯)++ (?:Failed|Unhandled|Uncaught|Startup) ",
             r"FAIL [^\n]*?(?: > | \[ )",
             r"Test Files  [\dn]",
+            r"ERROR: Coverage for ",
             *(rf"{sign} [^\n]*?{_SCRIPT} +\(\d" for sign in "✓❯↓"),
             r"× [^\n]*\dms",
             r"::error file=[^\n]*?,column=",
@@ -84,7 +86,7 @@ PARSERS = {
         start=(
             rf"PASS [^\n]*?{_SCRIPT}(?: \(|$)",
             rf"FAIL [^\n]*?{_SCRIPT}(?: \(|$)",
-            r"●(?<=  ●) [^ ]",
+            r"● [^ ]",
             r"Test Suites: \d",
             r"Summary of all failing tests",
             r"Jest: [^\n]*?threshold",
@@ -97,15 +99,16 @@ PARSERS = {
         start=(
             r"Running \d+ tests? using \d",
             r"\d\d*+(?:\) [^\n]*?:\d+ › | (?:failed|flaky|skipped|interrupted|did not run)$| passed \(\d)",
+            r"\d\d*+ errors? w(?:as|ere) not a part of any test",
             r"::notice title=🎭",
             r"::error file=[^\n]*?::  \d+\) ",
-            r"a(?<=\n   a)t [^\n(]*?\.(?:spec|test)\.\w+:\d+$",
+            r"at [^\n(]*?\.(?:spec|test)\.\w+:\d+$",
         )
     ),
     "node_test.NodeTap": Marks(start=(r"not ok \d+ - ", r"# tests \d+$")),
     "node_test.NodeSpec": Marks(
         start=(
-            r"✖ (?:failing tests:|[^\n]*?\dms\))",
+            r"✖ (?:failing tests:|[^\n]*?\.\d+ms\))",
             r"ℹ tests \d",
             r"test at [^\n]*:\d+$",
             r"Failed tests:$",
@@ -129,10 +132,13 @@ PARSERS = {
         ),
     ),
     "ruff.RuffJson": Marks(start=(r'\{"cell":', r'\{"code":(?:null|"\w+"),"end_location"', r'"cell": [n\d]')),
+    "ruff.RuffGitlab": Marks(start=(r'"check_name": "(?:[A-Z]{1,5}\d{3,4}|invalid-syntax|syntax-error)",',)),
+    "ruff.RuffReviewdog": Marks(start=(r'"diagnostics": \[$',)),
+    "sarif.Sarif": Marks(start=(r'"\$schema": "[^"\n]*sarif', r'\{"\$schema": ?"[^"\n]*sarif')),
     "mypy.Mypy": Marks(
         start=(r"Found \d+ errors? in \d+ files? \(", r"Success: no issues found in \d"),
         position=(_files("py pyi"), r" (?:error|warning):(?: |$)"),
-        colon=(r" error: (?:(?<=\.py: error: )|(?<=\.pyi: error: ))",),
+        after_file=(_files("py pyi"), " error: "),
     ),
     "mypy.MypyJson": Marks(start=(r'\{"file": "[^"\n]*\.pyi?", "line": ',)),
     "pytest.Pytest": Marks(
@@ -144,11 +150,13 @@ PARSERS = {
             r"__*+ [^\n]* _++$",
             r"--*+ Captured ",
             r"FAILED [^\n]*?(?:::|\.py)",
+            r"SUBFAILED[^\n]*?::",
             r"ERROR [^\s:]*?(?:::|\.py)",
             r"FAIL Required test coverage",
+            r"ImportError while loading conftest '",
             *(rf"{first}[.FEsxXR]*+ ++\[[ \d]{{3}}%\]" for first in (r"\.", *"FEsxX")),
         ),
-        colon=(r":(?<=\.py::)[^\n]{1,500}? (?:FAILED|ERROR)\b",),
+        after_file=(_files("py"), r":[^\n]{1,300}? (?:FAILED|ERROR)"),
     ),
     "cargo_build.CargoBuild": Marks(
         start=(
@@ -187,108 +195,3 @@ PARSERS = {
     ),
     "gcc.GccJson": Marks(start=(r'\[\{"kind": "',)),
 }
-
-# Runners that put a label before each line, and the line by which each is known.
-_LABELS = {
-    "pnpm": r"[^\s:]++ [^\s$]+:(?: |$)",
-    "turbo": r"[^\s:]++:\S+:(?: |$)",
-}
-_ANNOUNCEMENTS = Marks(
-    start=(r"Scope: (?:all )?\d+ (?:of \d+ )?workspace projects", r"• Packages in scope: ", r"• turbo \d")
-)
-# concurrently and `yarn workspaces foreach` announce nothing.
-_BRACKETED = r"\[(?:\d{1,2}|[A-Za-z@][\w@/:. -]{0,40}+)\]:?(?: |$)"
-
-
-def possible_in(block: bytes) -> bool:
-    """Every mark has a byte of each of these sets, and a byte is found at the speed of memory."""
-    return any(byte in block for byte in b' :"<') and any(byte in block for byte in b"eoiaEFP%_\xe2")
-
-
-@cache
-def after_newline(runner: str) -> re.Pattern[bytes]:
-    starts = _starts(*PARSERS.values(), _ANNOUNCEMENTS)
-    if runner:
-        return _compile(rf"(?m)\n(?:{_LABELS[runner]}|{_BRACKETED}|) *+{starts}")
-    return _compile(rf"(?m)\n(?:{_BRACKETED}|) *+{starts}")
-
-
-@cache
-def inside() -> re.Pattern[bytes]:
-    return _compile("(?m)" + _insides(*PARSERS.values()))
-
-
-def parsers_for(line: bytes) -> list[str]:
-    after = b"\n" + line
-    if not (after_newline("").match(after) or inside().search(line)):
-        return []
-    return [
-        name
-        for name, start, within in _each_parser()
-        if (start and start.match(after)) or (within and within.search(line))
-    ]
-
-
-def runner_announced_by(line: bytes) -> str:
-    line = line.lstrip()
-    if line.startswith(b"Scope: ") and b"workspace projects" in line:
-        return "pnpm"
-    return "turbo" if line.startswith(("• Packages in scope: ".encode(), "• turbo ".encode())) else ""
-
-
-def label_of(line: bytes, runner: str) -> bytes:
-    found = _label(runner).match(line) if runner or line.startswith(b"[") else None
-    return found[0] if found else b""
-
-
-def folder_of(label: bytes, runner: str) -> str:
-    """pnpm's labels start with the package's folder, unless that is too long and shown as `...end`."""
-    has_folder = runner == "pnpm" and not label.startswith((b"[", b"..."))
-    return label.partition(b" ")[0].decode(errors="replace") if has_folder else ""
-
-
-@cache
-def _label(runner: str) -> re.Pattern[bytes]:
-    return _compile(f"{_LABELS[runner]}|{_BRACKETED}" if runner else _BRACKETED)
-
-
-@cache
-def _each_parser() -> list[tuple[str, re.Pattern[bytes] | None, re.Pattern[bytes] | None]]:
-    return [
-        (
-            name,
-            _compile(r"\n *+" + _starts(marks)) if marks.start else None,
-            _compile(_insides(marks)) if marks.position or marks.colon else None,
-        )
-        for name, marks in PARSERS.items()
-    ]
-
-
-def _starts(*all_marks: Marks) -> str:
-    """One alternative per first byte, behind a test of that byte: most lines fail in a single step."""
-    by_first: dict[str, list[str]] = {}
-    for marks in all_marks:
-        for pattern in marks.start:
-            length = 2 if pattern.startswith("\\") else 1
-            by_first.setdefault(pattern[:length], []).append(pattern[length:])
-    branches = (f"{first}(?:{'|'.join(rests)})" for first, rests in by_first.items())
-    return f"(?:{'|'.join(branches)})"
-
-
-def _insides(*all_marks: Marks) -> str:
-    positions = [
-        "(?:"
-        + "|".join(rf"(?<={end}:\d)" for end in marks.position[0])
-        + rf")[\d:]{{0,30}}(?:{marks.position[1]})"
-        for marks in all_marks
-        if marks.position
-    ]
-    branches = [pattern for marks in all_marks for pattern in marks.colon]
-    if positions:
-        # Looking behind is slow, so it waits until what follows has the shape of a position.
-        branches.append(rf"\d(?=[\d:]{{0,30}}+(?:(?<=:) | - [ew]))(?:{'|'.join(positions)})")
-    return f":(?:{'|'.join(branches)})"
-
-
-def _compile(pattern: str) -> re.Pattern[bytes]:
-    return re.compile(pattern.encode())

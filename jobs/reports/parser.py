@@ -60,6 +60,10 @@ class Parser:
     def feed(self, line: str) -> None:
         raise NotImplementedError
 
+    def is_quoting(self) -> bool:
+        """Whether the current line is a test's own output, which other parsers must leave alone."""
+        return False
+
     def reset(self) -> None:
         """Sets up the state that lasts for one run."""
 

@@ -63,7 +63,8 @@ class CargoTest(Parser):
         elif panic := _PANIC.match(line):
             self._open(self._captured or panic[1], anew=True)
             self._read_panic(panic[2] or panic[3])
-            if panic[3]:
+            if panic[3] and self._binaries:  # this ends the whole binary, with no totals
+                self.recognise()
                 self._fail(panic[1])
         elif self._captured:
             self._read_panic(line)
@@ -71,11 +72,16 @@ class CargoTest(Parser):
             self._binary = _Binary(len(self._binaries), self._targets[-1] if self._targets else "")
             keep(self._binaries, self._binary)
         elif failed := _FAILED.match(line):
+            if self._binaries:
+                self.recognise()
             self._fail(failed[1])
         elif result := _RESULT.match(line):
             self._result(*map(int, result.groups()))
         elif not line.startswith("test "):
             self._read_panic(line)
+
+    def is_quoting(self) -> bool:
+        return bool(self._captured)
 
     def settle(self) -> None:
         # cargo names targets on stderr, so order tells more than arrival does, if every target had a harness.
@@ -104,8 +110,6 @@ class CargoTest(Parser):
         self._panic = None
 
     def _fail(self, name: str) -> None:
-        if self._binaries:
-            self.recognise()
         self._kept += 1
         if self._kept <= 4 * ENTRIES:
             self._binary.failed[name] = None

@@ -28,6 +28,7 @@ class Jest(JavaScriptRunner):
         self._listed: Counter[str] = Counter()
         self._repeating = False
         self._suites_failed = True
+        self._only_file = False
         self._after_end = ""  # "blank", then "other", as such lines follow the totals
 
     def feed(self, line: str) -> None:
@@ -38,7 +39,7 @@ class Jest(JavaScriptRunner):
             self._open_file(file[1] or "FAIL", file[2])
         elif line.startswith("Test Suites: "):
             self._begin_if_over()
-            self._suites_failed = "failed" in line
+            self._suites_failed, self._only_file = "failed" in line, line.endswith(", 1 total")
             self.wanted = max(self.wanted, 5)
         elif line.startswith("Tests:  "):
             self.run.summary = tally(line)
@@ -65,6 +66,8 @@ class Jest(JavaScriptRunner):
         if self.complete and not self._suites_failed:
             self.forget_failures()
         self.restore_namesakes()
+        if self.complete and self._only_file:
+            self._file |= self.run.summary
 
     def _follow_end(self, line: str) -> None:
         if not line:

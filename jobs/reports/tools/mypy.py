@@ -36,7 +36,7 @@ class Mypy(Parser):
                 self._open, self.wanted = entry, _WRAPPED_LINES
         elif _TOTAL.match(line):
             self.recognise()
-            self.begin()
+            self._open = None
         elif self._open and line.startswith("    "):
             # The quoted source shows that the lines before it were one message, wrapped by `--pretty`.
             self._describe(self._open)

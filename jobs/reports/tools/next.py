@@ -40,8 +40,9 @@ class Next(Parser):
 
     def feed(self, line: str) -> None:
         if line.lstrip().startswith("▲ Next.js"):
-            self.begin()
-        elif _START.match(line):
+            if self.run.tools:
+                self.begin()
+        elif _START.match(line) or line.startswith("> Build failed because of webpack"):
             self.recognise()
         elif line.lstrip().startswith("Running TypeScript"):
             self.run.helpers.add("tsc")
@@ -55,6 +56,7 @@ class Next(Parser):
             self._severity, self._crashed = "warning" if problems[1] else "error", False
             self._may_be_place, self.wanted = True, _LINES_PER_PROBLEM
         elif line.startswith("> Build error occurred"):
+            self.recognise()
             self._crashed, self._severity, self.wanted = True, "", 3
         elif line.startswith("Error occurred prerendering page"):
             self._severity, self._in_message, self.wanted = "", True, 3

@@ -131,6 +131,8 @@ class NodeSpec(_Node):
             self._at, self._text, self.wanted = _LOCATION.match(line[8:]), None, 1
         elif cross := _CROSS.match(line):
             self._cross(len(cross[1]), cross[2], cross[3], is_todo=bool(cross[4]))
+        elif self._at and line.startswith("✖ "):  # cancelled before it had a duration
+            self._cross(0, "✖", line[2:], is_todo=False)
         elif line.startswith("ℹ") and (total := TOTAL.match(line)):
             self._total(total[1], total[2])
         elif self._text and line.startswith("  ") and line.lstrip()[:1] not in "✔▶﹣":
@@ -141,12 +143,16 @@ class NodeSpec(_Node):
     def settle(self) -> None:
         kept = self.run.failures.kept
         if not self.run.summary:  # the dot reporter lists suites too
-            own = [failure for failure in kept if not _SUBTESTS_FAILED.match(failure["message"])]
-            self.run.failures.kept, self.run.failures.total = (
-                own,
-                self.run.failures.total - len(kept) + len(own),
-            )
+            self.run.failures.remove(lambda failure: bool(_SUBTESTS_FAILED.match(failure["message"])))
             return
+        # A suite whose hook failed is listed among the tests, but not counted.
+        parents = {name for _, name, _ in self._parents}
+        surplus = max(self.run.failures.total - self.run.summary["failed"], 0)
+        suites = {id(failure) for failure in [each for each in kept if each["name"] in parents][:surplus]}
+        for suite in self.run.failures.remove(lambda failure: id(failure) in suites):
+            self.diagnostic(
+                suite["file"], suite["line"], None, "error", None, f"{suite['name']}\n{suite['message']}"
+            )
         files = {failure["name"]: failure["file"] for failure in kept}
         # A test with subtests counts as failed and a suite does not. Only depth hints at which is which.
         missing = max(self.run.summary["failed"] - self.run.failures.total, 0)
@@ -172,6 +178,12 @@ class NodeSpec(_Node):
         if is_todo or sign == "⚠":
             return
         self.wanted = ERROR_LINES
+        # A test that was cancelled before it had a duration wakes no parser.
+        if not self._listing and indent >= self._child[0]:
+            cancelled = " " * indent + "  ✖ "
+            child = next((line for line in self.look_back()[:3] if line.startswith(cancelled)), "")
+            if child and not _CROSS.match(child):
+                self._child = (indent + 2, child.removeprefix(cancelled))
         if not self._listing and indent < self._child[0]:
             self._child = (indent, self._child[1])
             if len(self._parents) < ENTRIES:
@@ -181,8 +193,7 @@ class NodeSpec(_Node):
             self._failed(name, at)
 
     def _failed(self, name: str, at: re.Match[str] | None) -> None:
-        if self._listing:
-            self.recognise()
+        self.recognise()
         if is_file(name) and (not at or at[2] == "1"):
             if not self._listing and len(self._thrown) < ENTRIES:
                 self._thrown[name] = self.thrown_before()

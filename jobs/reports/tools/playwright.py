@@ -44,7 +44,9 @@ class Playwright(Parser):
             if not self.run.summary:
                 self._feed_all(unquote(line.partition("Summary::")[2]))
         elif annotation := _ANNOTATION.match(line):
+            totals = self.run.summary
             self._feed_all(unquote(annotation[1]))
+            self.run.summary = totals
         elif total := _TOTAL.match(line):
             if not listing:  # a test can print what looks like totals; the real ones come last
                 self.run.summary, self.run.failures, self._text = {}, Entries(), None
@@ -54,7 +56,10 @@ class Playwright(Parser):
             self._listing, self.wanted = listing, 1
             if listing == "failed":
                 self._failed(test)
+        elif "not a part of any test" in line and self.run.tools and not self.run.failures.total:
+            self.error(line.strip())
         elif test := _HEADING.match(line):
+            self.run.summary = {}  # the real totals follow the last error
             self._open_error(test)
         elif (at := _LOAD_ERROR.match(line)) and not self._text:
             self._load_error(at)

@@ -11,13 +11,14 @@ _SECTION = re.compile(r"=+ (.*?) =+$")
 _TOTALS = re.compile(
     r"(?:no tests ran|\d+ [a-z ]+(?:, \d+ [a-z ]+)*) in \d+\.\d+ ?s(?:econds)?(?: \([^)]*\))?$"
 )
-_HEADING = re.compile(r"_+ (?:ERROR (?:at \w+ of|(collecting)) |\[doctest\] )?(.*[^_ ].*?) _+$")
+_HEADING = re.compile(r"_+ (?:ERROR (?:at \w+ of|(collecting)) |\[doctest\] )?(.*[^ ]) _+$")
 _LISTED = re.compile(
     r"(?:\[gw\d+\] (?:\[[^\]]*\] )?)?(FAILED|ERROR|SUBFAILED)(?:\[.*?\] ?)?(?:\(.*?\))? (\S.*)"
 )
 _VERBOSE = re.compile(r"([^\s:][^:]*)::(.*?)(?: <- \S+)? (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)\b")
 _PROGRESS = re.compile(r"(?:([^\s:][^:]*?\.\w+) )?([.FEsxXR]+) +\[ *(\d+)%\]$")
 _LOCATION = re.compile(r'([^\s:>][^:]*\.\w+):(\d{1,9}):(?: |$)|  File "(.*)", line (\d{1,9})')
+_CONFTEST = re.compile(r"ImportError while loading conftest '(.*)'")
 _OUTCOMES = {
     **dict.fromkeys(("passed", "xpassed", "xpass", ".", "X"), "passed"),
     **dict.fromkeys(("failed", "error", "errors", "F", "E"), "failed"),
@@ -30,6 +31,7 @@ _HEADER_LINES = 30
 @dataclass
 class _Traceback:
     is_file: bool
+    is_error: bool = False
     lines: dict[str, str] = field(default_factory=dict)  # the first line shown of each file, outermost first
     message: str = ""
     in_error: bool = False
@@ -69,14 +71,25 @@ class Pytest(Parser):
             self._captured, self._traceback, self.wanted = True, None, 0
         elif line.startswith("_") and not line.startswith("_ _ ") and (heading := _HEADING.match(line)):
             self._open_traceback(heading)
+        elif conftest := _CONFTEST.match(line):
+            self.begin()
+            self.recognise()
+            self._traceback, self.wanted = _Traceback(is_file=True), _TRACEBACK_LINES
+            self._tracebacks[conftest[1]].append(self._traceback)
         elif line.startswith("FAIL Required test coverage"):
             self.error(line.removeprefix("FAIL "))
         elif self._traceback:
             self._read_traceback(self._traceback, line)
         elif self._section == "short test summary info":
+            if _PROGRESS.match(line):  # `-qq` has no totals to end a run
+                self.begin()
+                self._progress(line)
             self._list(self._listed, line)
         elif not self._section or self.complete:
             self._progress(line)
+
+    def is_quoting(self) -> bool:
+        return not self.complete and (self._captured or bool(self._section and self._traceback))
 
     def settle(self) -> None:
         if not self.run.summary and self._percent == "100" and self.run.tools:  # `-qq` prints no totals
@@ -89,8 +102,8 @@ class Pytest(Parser):
         failed = self.run.summary.get("failed")
         if failed == 0:
             return
-        for (_, file, test), message in (self._listed | self._verbose | self._listed).items():
-            self._report(file, test, message)
+        for (kind, file, test), message in (self._listed | self._verbose | self._listed).items():
+            self._report(kind, file, test, message)
         for heading, tracebacks in self._tracebacks.items():
             for traceback in tracebacks:
                 if failed is None or self.run.failures.total < failed:
@@ -152,7 +165,7 @@ class Pytest(Parser):
         self._resume()
         if self._section in ("FAILURES", "ERRORS") and self._headings < ENTRIES:
             self._headings += 1
-            self._traceback = _Traceback(is_file=bool(heading[1]))
+            self._traceback = _Traceback(is_file=bool(heading[1]), is_error=self._section == "ERRORS")
             self._tracebacks[heading[2]].append(self._traceback)
             self.wanted = _TRACEBACK_LINES
 
@@ -213,6 +226,8 @@ class Pytest(Parser):
             test = ""
         else:
             test, message = self._split_message(rest)
+        if not test and not re.search(r"\.\w+$|^[\w./-]+$", file):  # part of a long message
+            return
         kind = line[: found.start(2)] if found[1] == "SUBFAILED" else found[1]
         listed[kind, file, test] = message
 
@@ -225,10 +240,15 @@ class Pytest(Parser):
         end = next((end for end in ends if _heading_of(text[:end]) in self._tracebacks), ends[0])
         return text[:end], text[end + 3 :]
 
-    def _report(self, file: str, test: str, message: str) -> None:
+    def _report(self, kind: str, file: str, test: str, message: str) -> None:
         path = self.place.path(file)
         namesakes = self._tracebacks.get(_heading_of(test) or file)
-        traceback = namesakes.popleft() if namesakes else _Traceback(is_file=not test)
+        traceback = _Traceback(is_file=not test)
+        if namesakes:
+            # A test can both fail and have an error in its teardown. Errors are shown first.
+            if kind != "ERROR" and namesakes[0].is_error:
+                namesakes.rotate(-1)
+            traceback = namesakes.popleft()
         base, bracket, parameters = test.partition("[")
         name = base.rpartition("::")[2] + bracket + parameters
         self.failure(name or None, file, traceback.lines.get(path), traceback.message or message)

@@ -1,4 +1,4 @@
-"""Ruff: full, concise, grouped, GitHub, Pylint, Azure and JSON formats, and `ruff format --check`."""
+"""Ruff: its text and JSON formats, and `ruff format --check`."""
 
 import re
 from typing import Any
@@ -82,3 +82,32 @@ class RuffJson(JsonParser):
         self.recognise()
         at = (document["filename"], document["location"]["row"], document["location"]["column"])
         self.diagnostic(*at, None, document["code"], document["message"])
+
+
+class RuffGitlab(JsonParser):
+    tool = "ruff"
+    second_keys = ('"description"',)
+
+    def read(self, document: Any) -> None:
+        self.recognise()
+        location, code = document["location"], document["check_name"]
+        begin = (
+            location["positions"]["begin"]
+            if "positions" in location
+            else {"line": location["lines"]["begin"]}
+        )
+        message = document["description"].removeprefix(f"{code}: ")
+        self.diagnostic(location["path"], begin["line"], begin.get("column"), None, code, message)
+
+
+class RuffReviewdog(JsonParser):
+    tool = "ruff"
+    second_keys = ("{",)
+
+    def read(self, document: Any) -> None:
+        if document["source"]["name"] == "ruff":
+            self.recognise()
+        for problem in document["diagnostics"]:
+            start = problem["location"]["range"]["start"]
+            at = (problem["location"]["path"], start["line"], start["column"])
+            self.diagnostic(*at, None, problem["code"]["value"], problem["message"])

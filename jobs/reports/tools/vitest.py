@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from itertools import takewhile
 from urllib.parse import unquote
 
 from ..findings import ENTRIES, Entry
@@ -16,6 +17,7 @@ _FAIL = re.compile(rf" FAIL  ?{_PROJECT}(?P<file>[^ |].*?)(?::\d+(?::\d+)?)?(?: 
 _FILE = re.compile(rf" ([✓❯↓]) {_PROJECT}(?P<file>\S.*?{SCRIPT}) +\((?P<total>\d{{1,9}})(?P<counts>[^)]*)\)")
 _SEPARATOR = re.compile(r"(?<!\d) > | > (?!\d)")
 _ATTEMPTS = re.compile(r" \((?:initial run|\d+\w\w (?:retry|repeat))[^()]*\)$")
+_CONSOLE = ("stdout | ", "stderr | ")
 _CROSS = re.compile(r" +× (.*?) \d+ms")
 _ANNOTATION = re.compile(r"::error file=[^,]*,title=(?:\[[^\]]*\] )?([^,]*),line=\d+,column=\d+::(.*)")
 _ON_STDOUT = re.compile(
@@ -41,6 +43,7 @@ class Vitest(JavaScriptRunner):
         self._files_failed = False
         self._file = ""
         self._crossed: dict[tuple[str, str], str] = {}  # failures as they are first mentioned
+        self._bare_titles: set[str] = set()
         self._titles: list[str] = []
 
     def feed(self, line: str) -> None:
@@ -57,6 +60,8 @@ class Vitest(JavaScriptRunner):
             self._open_section(section[1])
         elif fail := _FAIL.match(line):
             self._fail(fail)
+        elif line.startswith("ERROR: Coverage for ") and self.run.tools:
+            self.error(line.removeprefix("ERROR: "))
         elif line.startswith("⎯"):
             self.text = None
         elif file := _FILE.match(line):
@@ -70,6 +75,12 @@ class Vitest(JavaScriptRunner):
             self.text.feed(line)
             self._find_title_in(line)
 
+    def is_quoting(self) -> bool:
+        if self.complete or not self._banners:
+            return False
+        in_console = any(line.startswith(_CONSOLE) for line in takewhile(bool, self.look_back()))
+        return in_console or bool(self.text and self.wanted)
+
     def settle(self) -> None:
         totals = list(self._totals)[-max(self._banners, 1) :]
         for _, counts in totals:
@@ -78,15 +89,15 @@ class Vitest(JavaScriptRunner):
             self.forget_failures()
         elif not self.run.failures.total:
             for (file, title), error in self._crossed.items():
-                ErrorText(self.failure(own_title(title), file)).read(error)
+                ErrorText(self.failure(own_title(title) or None, file)).read(error)
         self.restore_namesakes()
 
     def _banner(self, banner: re.Match[str]) -> None:
-        before = next(filter(None, self.look_back()), "")
-        if before.startswith(("stdout | ", "stderr | ")):
+        if next(filter(None, self.look_back()), "").startswith(_CONSOLE):
             return
-        if banner[1] != "RUN" or self.complete or not self._banners:
-            self.begin(watching=banner[1] != "RUN")
+        if self.complete or (self._banners and banner[1] != "RUN"):
+            self.begin()
+        self.watching = banner[1] != "RUN"
         self._banners += 1
         self.recognise()
         if banner[1]:
@@ -99,11 +110,11 @@ class Vitest(JavaScriptRunner):
             self.recognise()
             if self._banners <= 1 and (self._section, section) != ("Failed Suites", "Failed Tests"):
                 self.forget_failures()
+            self._section = section
         elif section != "Unhandled Errors":
             self.recognise()
             self.text = ErrorText(self.error(f"{section}:"))
             self.wanted = 10
-        self._section = section
 
     def _fail(self, fail: re.Match[str]) -> None:
         title = _ATTEMPTS.sub("", fail["title"] or "")
@@ -118,7 +129,7 @@ class Vitest(JavaScriptRunner):
             failure["message"] = f"In suite {title[:100]}:"
         for longer in self._titles:
             # Since version 4 the list under a file has tests by their own titles.
-            if self._major >= 4 and self._file and (fail["file"], longer) in self._crossed:
+            if self._major >= 4 and longer in self._bare_titles:
                 failure["name"] = longer
         # Tests with the same error share one printing of it.
         if self.text and not self.text.started and len(self.text.failures) < 100:
@@ -142,9 +153,13 @@ class Vitest(JavaScriptRunner):
 
     def _mention(self, title: str, error: str) -> None:
         file, _, rest = title.partition(" > ")
-        key = (file, rest) if rest and re.search(SCRIPT + "$", file) else (self._file, title)
-        if len(self._crossed) < ENTRIES:
-            self._crossed.setdefault(key, error)
+        if len(self._crossed) >= ENTRIES:
+            return
+        if re.search(SCRIPT + "$", file) and (rest or error):
+            self._crossed.setdefault((file, rest), error)
+        else:
+            self._crossed.setdefault((self._file, title), error)
+            self._bare_titles.add(title)
 
 
 _TAP = re.compile(r"( *)(not )?ok \d+ - (.*?)(?: # (SKIP|TODO|time=\S+))?( \{)?$")
@@ -169,7 +184,7 @@ class VitestTap(Parser):
             self._unloaded = ""
         elif self._failure:
             key, _, value = line.strip().partition(": ")
-            if key in ("message", "actual", "expected") and value != '"{':
+            if key == "message" or (key in ("actual", "expected") and value.endswith('"')):
                 add_to_message(self._failure, value.strip('"') if key == "message" else line)
             elif key == "at" and (at := re.search(r":(\d{1,9}):\d+\"$", value)):
                 self._failure["line"] = self._failure["line"] or int(at[1])
