@@ -1,7 +1,12 @@
 """The five development tools."""
 
+import json
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
 
 from ...jobs.spec import JobSpec
 from .. import devtools
@@ -14,28 +19,48 @@ from .tool import FLAG, LIST, TEXT, Arguments, Kind, Parameter, Tool
 _PROJECT_DIR = Parameter(TEXT, "Default: the project.")
 
 
-async def _run(service: Service, tool: str, given: Arguments, timeout_seconds: float, *more: Any) -> Reply:
+def _from_json(value: object) -> object:
+    """Some models send an object as its JSON text."""
+    return json.loads(value) if isinstance(value, str) else value
+
+
+_OBJECT = Kind({"type": "object"}, Annotated[dict[str, Any], BeforeValidator(_from_json)], "an object")
+
+
+async def _run(
+    service: Service, tool: str, given: Arguments, timeout_seconds: float, job_in: Callable[[Path], JobSpec]
+) -> Reply:
     access = service.access()
     access.require_builtin(tool)
     folder = access.folder(given.get("project_dir"), "project_dir")
     if given.get("mode") == "wait":
         return await service.wait_for_newest(access, tool, str(folder), options(given))
-    spec: JobSpec = getattr(devtools, tool)(folder, *more)
-    spec = replace(spec, timeout_seconds=timeout_seconds, request={"confined": access.project.restricted})
+    request = {"confined": access.project.restricted}
+    spec = replace(job_in(folder), timeout_seconds=timeout_seconds, request=request)
     return await service.launch(access, spec, options(given))
 
 
 async def _typecheck(service: Service, given: Arguments) -> Reply:
-    return await _run(service, "typecheck", given, 0, given.get("tsconfig"), given.get("files", []))
+    tsconfig = given.get("tsconfig")
+
+    def job_in(folder: Path) -> JobSpec:
+        # Such a path is project_dir by another route.
+        if tsconfig and "\0" not in tsconfig and not (folder / tsconfig).resolve().is_relative_to(folder):
+            service.access().require_shell("A tsconfig outside the project")
+        return devtools.typecheck(folder, tsconfig, given.get("files", []))
+
+    return await _run(service, "typecheck", given, 0, job_in)
 
 
 async def _nextjs_build(service: Service, given: Arguments) -> Reply:
-    return await _run(service, "nextjs_build", given, 180)
+    return await _run(service, "nextjs_build", given, 180, devtools.nextjs_build)
 
 
 async def _run_e2e_tests(service: Service, given: Arguments) -> Reply:
     choices = given.get("test_pattern"), given.get("headed", False), given.get("start_server", True)
-    return await _run(service, "run_e2e_tests", given, 120, *choices)
+    return await _run(
+        service, "run_e2e_tests", given, 120, lambda folder: devtools.run_e2e_tests(folder, *choices)
+    )
 
 
 async def _npm_run(service: Service, given: Arguments) -> Reply:
@@ -89,7 +114,7 @@ TOOLS = [
         "Run Playwright, and report each test. timeout_seconds defaults to 120.",
         {
             "project_dir": _PROJECT_DIR,
-            "test_pattern": Parameter(TEXT, "Only test files that match."),
+            "test_pattern": Parameter(TEXT, "Only these test files: a path, glob or regex."),
             "headed": Parameter(FLAG),
             "start_server": Parameter(FLAG, "Start the config's webServer (default true)."),
             **BRIEF_MODES_AND_CLOCKS,
@@ -105,9 +130,7 @@ TOOLS = [
             "sql": Parameter(TEXT, required=True),
             "role": Parameter(TEXT, "Default: authenticated."),
             "user_id": Parameter(TEXT, "What auth.uid() gives."),
-            "claims": Parameter(
-                Kind({"type": "object"}, dict[str, Any], "an object"), "More for auth.jwt()."
-            ),
+            "claims": Parameter(_OBJECT, "More for auth.jwt()."),
         },
         _execute_sql_as_role,
     ),

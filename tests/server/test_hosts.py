@@ -70,6 +70,16 @@ def test_each_host_gets_its_entry_once(root, host):
     assert (first.path.stat().st_ino, first.path.stat().st_mtime_ns) == (written.st_ino, written.st_mtime_ns)
 
 
+@pytest.mark.anyio
+async def test_the_entry_serves_the_project_from_anywhere_without_a_path(root, sandbox):
+    (root / "Makefile").write_text("greet:\n\techo hi\n")
+    install("claude-desktop", root)
+    written = entry(root, "claude-desktop")
+    words = [written["command"], *written["args"]]
+    async with sandbox.serve(command=words, cwd="/", env={"PATH": "/nowhere"}) as server:
+        assert "greet" in await server.tools()
+
+
 def test_the_entry_follows_the_layout_of_the_file(root):
     before = '// mine\n{\n\t"mcpServers": {\n\t\t"a": {"url": "http://x/*y*/"} // first\n\t},\n\t"b": 1.0\n}'
     path = saved(root, "gemini", before)

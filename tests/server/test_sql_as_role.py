@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
@@ -18,6 +17,8 @@ import pytest
 
 from jobkeep.jobs.errors import Refused
 from jobkeep.server.devtools import execute_sql_as_role
+from support.sandbox import JOBKEEP
+from support.waiting import free_port
 
 pytestmark = pytest.mark.anyio
 
@@ -41,17 +42,11 @@ STUBBORN = """DO $$ BEGIN DELETE FROM notes; SET statement_timeout = 0;
 LOOP BEGIN PERFORM pg_sleep(60); EXCEPTION WHEN query_canceled THEN END; END LOOP; END $$"""
 
 
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
 @pytest.fixture(scope="module")
 def url():
     initdb = [*glob.glob("/usr/lib/postgresql/*/bin/initdb"), shutil.which("initdb")][0]
     programs = Path(initdb).resolve().parent
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     # Not under pytest's folder, which only its owner may enter: PostgreSQL refuses to run as root.
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         Path(folder, "password").write_text(PASSWORD)
@@ -103,14 +98,38 @@ def nothing_lasted(url):
     return bodies == ["of alice", "of bob"] and not ask(url, "SELECT count(*) FROM pg_prepared_xacts")
 
 
-async def test_policies_see_the_user_and_the_claims(url):
-    async def visible(**who):
-        return (await execute_sql_as_role(url, "SELECT body FROM notes ORDER BY id;", **who))["rows"]
+async def test_policies_see_the_user_and_the_claims_and_nobody_sees_the_password(url, sandbox):
+    logging = ("sh", "-c", 'exec "$0" --verbose 2>"$HOME/stderr"', JOBKEEP)
+    async with sandbox.serve(command=logging) as server:
 
-    assert await visible(user_id=ALICE) == [["of alice"]]
-    assert await visible(claims={"sub": BOB}) == [["of bob"]]
-    assert await visible(role="anon") == []
-    assert await visible(claims={"app": {"staff": True}}) == [["of alice"], ["of bob"]]
+        async def visible(sql="SELECT body FROM notes ORDER BY id;", **who):
+            reply = await server.call("execute_sql_as_role", connection_string=url, sql=sql, **who)
+            assert PASSWORD not in server.text + json.dumps(reply)
+            return reply["rows"]
+
+        assert await visible(user_id=ALICE) == [["of alice"]]
+        assert "of alice" in server.text
+        assert await visible(claims=json.dumps({"sub": BOB})) == [["of bob"]]
+        assert await visible(role="anon") == []
+        assert await visible(claims={"app": {"staff": True}}) == [["of alice"], ["of bob"]]
+        assert await visible(f"SELECT '{PASSWORD}'") == [["[masked]"]]
+        assert len(await visible("SELECT n, md5(n::text) FROM generate_series(1, 9999) n")) > 50
+
+        for cause, arguments in {
+            "row-level security policy": {"sql": f"INSERT INTO notes VALUES (3, '{BOB}')", "user_id": ALICE},
+            "22P02": {"sql": f"SELECT '{PASSWORD}'::int"},
+            "does not exist": {"connection_string": url + "_missing"},
+            "malformed": {"connection_string": url + "?unknown=1"},
+            "must be a string": {"connection_string": [url]},
+        }.items():
+            arguments = {"connection_string": url, "sql": "SELECT 1"} | arguments
+            refusal = await server.refusal("execute_sql_as_role", **arguments)
+            assert cause in refusal
+            assert PASSWORD not in refusal
+
+    assert "execute_sql_as_role was refused" in (sandbox.home / "stderr").read_text()
+    stored = [path for path in sandbox.home.parent.rglob("*") if path.is_file()]
+    assert not [path for path in stored if PASSWORD.encode() in path.read_bytes()]
 
 
 async def test_a_change_is_counted_and_rolled_back(url):

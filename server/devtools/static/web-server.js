@@ -16,8 +16,11 @@ childProcess.spawn = (...args) => {
   const mark = require('crypto').randomUUID();
   const options = args.pop();
   const server = spawn(...args, { ...options, env: { ...options.env, JOBKEEP_WEB_SERVER: mark } });
-  // The JSON reporter drops this, and with it the reason why a server did not start.
-  server.stderr?.on('data', (text) => process.stderr.write(text));
+  // The JSON reporter drops this, and with it the reason why a server did not start. It is printed
+  // after the report, since a reply shows the end of the output.
+  let errors = '';
+  server.stderr?.on('data', (text) => (errors = (errors + text).slice(-50000)));
+  process.once('exit', () => errors && process.stderr.write(`The webServer's stderr:\n${errors}`));
   // Any other exit may be the start of a graceful shutdown.
   server.once('exit', (_, signal) => signal === 'SIGKILL' && endMarked(mark));
   process.once('exit', () => endMarked(mark));
