@@ -35,7 +35,7 @@ class JobServer(Server[Any]):
         self._all_development_tools = all_development_tools
         self._catalogue = Catalogue(service.projects.current(), all_development_tools=all_development_tools)
         self._changes = InMemorySubscriptionBus()
-        self._handshake_sessions: list[ServerSession] = []
+        self._handshake_sessions: dict[object, ServerSession] = {}
         self._in_use = anyio.Event()
         super().__init__(
             "jobkeep",
@@ -77,21 +77,27 @@ class JobServer(Server[Any]):
             await self._service.projects.watch(self._announce_change)
 
     async def _on_initialized(self, context: Context, _: types.NotificationParams | None) -> None:
-        self._handshake_sessions.append(context.session)
+        # Sending to a closed session fails silently; only its connection tells of its end.
+        connection = context.session._connection
+        if connection not in self._handshake_sessions:
+            self._handshake_sessions[connection] = context.session
+            connection.exit_stack.callback(self._handshake_sessions.pop, connection)
 
     async def _announce_change(self) -> None:
-        _log.debug("the project changed")
-        for problem in self._service.projects.current().problems:
+        _log.debug("the project changed; handshake sessions to tell: %d", len(self._handshake_sessions))
+        for problem in self._current().project.problems:
             _log.warning("%s", problem)
         await self._changes.publish(ToolsListChanged())
-        for session in self._handshake_sessions:
-            with anyio.move_on_after(0.2):  # a client that does not read must not hold up the others
-                await session.send_tool_list_changed()
+        with anyio.move_on_after(1):  # a client that does not read must not hold up the next change
+            async with task_group() as tasks:
+                for session in self._handshake_sessions.values():
+                    tasks.start_soon(session.send_tool_list_changed)
 
     def _current(self, *, scripts: bool = True) -> Catalogue:
         project = self._service.projects.current(scripts)
         if project is not self._catalogue.project:
             self._catalogue = Catalogue(project, all_development_tools=self._all_development_tools)
+            self.instructions = clip(instructions(project), 2000)  # over HTTP, new clients keep coming
         return self._catalogue
 
     async def _list_tools(

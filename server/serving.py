@@ -1,8 +1,11 @@
-"""Starts the MCP server."""
+"""Starts the MCP server, on stdio or HTTP, and the dashboard."""
 
 import gc
+import json
 import logging
 import signal
+import sys
+from typing import TYPE_CHECKING
 
 import anyio
 
@@ -10,11 +13,21 @@ from ..jobs.database import state_folder
 from .project import LiveProject
 from .service import Service
 
+if TYPE_CHECKING:
+    from .web.listener import Listener
 
-def serve(projects: LiveProject, state_dir: str | None, *, dev_tools: bool, verbose: bool) -> None:
-    logging.basicConfig(format="jobkeep: %(message)s")
-    log = logging.getLogger("jobkeep")
-    log.setLevel(logging.DEBUG if verbose else logging.WARNING)
+DASHBOARD_PORT = 8124
+
+
+def serve(
+    projects: LiveProject,
+    state_dir: str | None,
+    *,
+    dev_tools: bool,
+    verbose: bool,
+    http: tuple[str, int] | None = None,
+) -> None:
+    log = _start_log(verbose)
     project, state = projects.current(), state_folder(state_dir)
     log.debug(
         "project %s: %d scripts, run with %s", project.root, len(project.scripts), project.package_manager
@@ -22,6 +35,51 @@ def serve(projects: LiveProject, state_dir: str | None, *, dev_tools: bool, verb
     log.debug("state folder %s", state)
     for problem in project.problems:
         log.warning("%s", problem)
+    if http:
+        _serve_http(projects, state, dev_tools, *http)
+    else:
+        _serve_stdio(projects, state, dev_tools)
+
+
+def serve_dashboard(
+    projects: LiveProject, state_dir: str | None, host: str, port: int | None, open_browser: bool
+) -> None:
+    """With no port: the usual one, so that an open tab finds its server again; if that is busy, any."""
+    import threading
+    import webbrowser
+
+    from starlette.applications import Starlette
+
+    from .web import dashboard
+    from .web.guard import Guard
+    from .web.listener import Listener, PortBusy
+    from .web.token import load_token
+
+    _start_log(verbose=False)
+    state = state_folder(state_dir)
+    try:
+        listener = Listener(host, DASHBOARD_PORT if port is None else port)
+    except PortBusy:
+        if port is not None:
+            raise
+        listener = Listener(host, 0)
+    guard = Guard(load_token(state), listener)
+
+    def announce() -> None:
+        _announce(listener, guard.token)
+        if open_browser:
+            # In a thread: some ways of opening a browser return only when it is closed.
+            link = _link(listener, guard.issue_ticket())
+            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+
+    async def run() -> None:
+        async with Service.open(projects, state, serving=False, person=True) as service:
+            await listener.serve(guard.around(Starlette(routes=dashboard.routes(service, guard))), announce)
+
+    anyio.run(run)
+
+
+def _serve_stdio(projects: LiveProject, state: str, dev_tools: bool) -> None:
     # Nothing depends on a graceful exit, and some hosts stop a server with SIGINT.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
@@ -38,3 +96,66 @@ def serve(projects: LiveProject, state_dir: str | None, *, dev_tools: bool, verb
             await stdio.serve(JobServer(service, all_development_tools=dev_tools))
 
     anyio.run(run)
+
+
+def _serve_http(projects: LiveProject, state: str, dev_tools: bool, host: str, port: int) -> None:
+    from starlette.applications import Starlette
+    from starlette.routing import Route
+
+    from .web import dashboard
+    from .web.guard import Guard
+    from .web.listener import Listener
+    from .web.token import load_token
+
+    listener = Listener(host, port)
+    guard = Guard(load_token(state), listener)
+
+    from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+
+    from .mcp_server import JobServer
+
+    gc.freeze()
+    entry = {
+        "type": "http",
+        "url": f"{listener.url}/mcp",
+        "headers": {"Authorization": f"Bearer {guard.token}"},
+    }
+    config = json.dumps({"mcpServers": {"jobkeep": entry}}, indent=2)
+    introduction = f"Serving MCP at {entry['url']}. For your host's config:\n\n{config}\n\n"
+
+    async def run() -> None:
+        async with Service.open(projects, state, serving=True) as service:
+            server = JobServer(service, all_development_tools=dev_tools)
+            # Without the SDK's checks of Host and Origin: they cover only this route, and only on loopback.
+            sessions = StreamableHTTPSessionManager(server)
+            endpoint = StreamableHTTPASGIApp(sessions)
+            app = Starlette(routes=[Route("/mcp", endpoint), *dashboard.routes(service, guard)])
+            async with server.running(), sessions.run():
+                await listener.serve(
+                    guard.around(app), lambda: _announce(listener, guard.token, introduction)
+                )
+
+    anyio.run(run)
+
+
+def _start_log(verbose: bool) -> logging.Logger:
+    logging.basicConfig(format="jobkeep: %(message)s")
+    log = logging.getLogger("jobkeep")
+    log.setLevel(logging.DEBUG if verbose else logging.WARNING)
+    return log
+
+
+def _link(listener: "Listener", token: str) -> str:
+    """In the fragment, which a browser sends to no server."""
+    from urllib.parse import quote
+
+    return f"{listener.url}/#token={quote(token, safe='')}"
+
+
+def _announce(listener: "Listener", token: str, introduction: str = "") -> None:
+    if not listener.is_loopback:
+        print(
+            f"jobkeep: other machines can reach {listener.host}, and HTTP is not encrypted.", file=sys.stderr
+        )
+    print(f"{introduction}Dashboard: {_link(listener, token)}", flush=True)
+    print("Ctrl-C stops this server. Jobs go on.", file=sys.stderr)
