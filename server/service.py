@@ -222,6 +222,10 @@ class Service:
         """Takes the arguments of `replies.output`."""
         return await replies.output(self.engine, await self.find(reference), **reading)
 
+    async def log_window(self, reference: str, **reading: Any) -> Reply:
+        """Takes the arguments of `replies.log_window`."""
+        return await replies.log_window(self.engine, await self.find(reference), **reading)
+
     async def send_input(
         self,
         reference: str,

@@ -42,9 +42,11 @@ class Pattern:
             raise self._too_slow() from None
         return found.span() if found else None
 
-    def matching_lines(self, log: Log, start: Position, *, backward: bool) -> Iterator[Piece]:
+    def matching_lines(
+        self, log: Log, start: Position, end: Position | None = None, *, backward: bool
+    ) -> Iterator[Piece]:
         deadline = time.monotonic() + _SECONDS_IN_ALL
-        per_stream = log.blocks(start, None, backward=backward)
+        per_stream = log.blocks(start, end, backward=backward)
         return log.merge(
             [self._scan(log, blocks, backward, deadline) for blocks in per_stream], backward=backward
         )

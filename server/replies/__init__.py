@@ -4,6 +4,7 @@ from .fields import CHARS, MOST_CHARS, Reply, position_of
 from .job import after_kill, after_wait, after_waits, output
 from .lists import listing, scripts
 from .text import render
+from .window import log_window
 
 __all__ = [
     "CHARS",
@@ -13,6 +14,7 @@ __all__ = [
     "after_wait",
     "after_waits",
     "listing",
+    "log_window",
     "output",
     "position_of",
     "render",
