@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +21,16 @@ class Access:
 
     def __init__(self, projects: LiveProject, *, person: bool) -> None:
         self._projects = projects
-        self.project = projects.current(scripts=False)
-        if self.project.restricted:
-            self.project = projects.current()
-        self.root = str(self.project.root)
-        self._confined = self.project.restricted and not person
+        self.root = str(projects.root)
+        self._confined = not person and self.project.restricted
         self.own = Scope(self.root, self._allowed_names() if self._confined else None)
         self.visible = self.own if self._confined else Scope()
+
+    @cached_property
+    def project(self) -> Project:
+        """Not read for a person until needed: broken settings must not keep them from ending a job."""
+        project = self._projects.current(scripts=False)
+        return self._projects.current() if project.restricted else project
 
     def project_at(self, project_dir: str | None) -> Project:
         if not project_dir or self._resolve(project_dir) == self.root:

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from ...jobs.errors import Refused
-from .discovery import read_project
+from .discovery import Reading, read_project
 from .project import Project
 from .root import ProjectOptions, find_config, find_root, local_path
 
@@ -16,13 +17,25 @@ _OTHER_PROJECTS = 64
 class LiveProject:
     """The root is fixed for life, since jobs belong to it; all else is read again when it changes."""
 
-    def __init__(self, options: ProjectOptions) -> None:
+    def __init__(self, options: ProjectOptions, *, deferred: bool = False) -> None:
+        """A `deferred` project is read, and refused for bad settings, only once `current` is called."""
         self._options = options
         self._root = find_root(options)
-        self._config = find_config(options, self._root)
-        self._reading = read_project(self._root, self._config, options, None)
-        self._project = self._announced = self._reading.project
         self._others: dict[Path, LiveProject] = {}
+        if not deferred:
+            self.current(scripts=False)
+
+    @property
+    def root(self) -> Path:
+        return self._root
+
+    @cached_property
+    def _reading(self) -> Reading:
+        self._config = find_config(self._options, self._root)
+        reading = read_project(self._root, self._config, self._options, None)
+        self._project: Project = reading.project
+        self._announced = reading.project
+        return reading
 
     def current(self, scripts: bool = True) -> Project:
         """The same object for as long as nothing changes. Without `scripts`, only settings are checked."""
