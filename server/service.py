@@ -40,6 +40,7 @@ class Options:
     after: Sequence[str] = ()
     queue: str | None = None
     max_memory_mb: float = 0
+    hold_stdin: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,8 @@ class Service:
     """A person at the command line, whom restricted mode does not keep from seeing or ending any job."""
     progress: Progress | None = None
     """Where a waiting call says how its jobs are getting on."""
+    on_launch: Callable[[Job], None] | None = None
+    """Told of a launched job before the wait for it begins, even if the call was cancelled meanwhile."""
 
     @classmethod
     @asynccontextmanager
@@ -114,7 +117,7 @@ class Service:
             timeout_seconds=spec.timeout_seconds
             if options.timeout_seconds is None
             else options.timeout_seconds,
-            hold_stdin=starting or options.tty or not isinstance(condition, until.Exit),
+            hold_stdin=options.hold_stdin or starting or options.tty or not isinstance(condition, until.Exit),
             tty=options.tty,
             after=list(dict.fromkeys([(await self.find(job, access)).id for job in options.after])),
             queue=queue,
@@ -133,12 +136,13 @@ class Service:
         spec = job.load_spec()
         if (
             not options.until
+            and options.mode != "start"
             and access.project.allows(spec.script)
             and access.project.find(spec.script).server_like
         ):
             options = replace(options, until="ready")
         condition = until.parse(options.until, spec.ready) if options.until else None
-        if not condition and (options.wait_seconds or not spec.hold_stdin):
+        if not condition and options.mode != "start" and (options.wait_seconds or not spec.hold_stdin):
             condition = until.Exit()
         launched = await self.engine.restart(job, job.project)
         return await self._greet(access, launched, condition, options, restarted=job.id)
@@ -151,6 +155,8 @@ class Service:
         options: Options,
         **extra: object,
     ) -> Reply:
+        if self.on_launch:
+            self.on_launch(launched.job)
         look = Look(self.engine, launched.job, access.visible)
         look.details |= {
             "reused": launched.reused or None,

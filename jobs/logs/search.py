@@ -51,6 +51,14 @@ class Pattern:
             [self._scan(log, blocks, backward, deadline) for blocks in per_stream], backward=backward
         )
 
+    def keep_matching(self, data: bytes) -> bytes:
+        """Those of these whole lines that match, as they were written, each with a newline."""
+        if self._literal and self._literal not in terminal.clean(data):
+            return b""
+        numbers = self._line_numbers(terminal.text(data))
+        lines = data.split(b"\n") if numbers else []
+        return b"".join([lines[number] + b"\n" for number in numbers])
+
     def _scan(self, log: Log, blocks: Iterator[Piece], backward: bool, deadline: float) -> Iterator[Piece]:
         for block in blocks:
             if time.monotonic() > deadline:
