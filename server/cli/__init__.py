@@ -1,35 +1,69 @@
-"""The command line."""
+"""The command line. A command's module is imported only when it is used, so that serving starts quickly."""
+
+import sys
+from importlib import import_module
+from typing import Any
 
 import click
 
-from ...jobs.errors import Refused
+from ...jobs.errors import Refused, did_you_mean
 from .. import VERSION
-from ..project import LiveProject, ProjectOptions
+from . import flags
+
+_MODULES = {
+    "ui": "setup",
+}
 
 
-@click.group(invoke_without_command=True)
-@click.option("--cwd", metavar="FOLDER", help="The project. Default: the host's workspace, else this folder.")
-@click.option("--pm", type=click.Choice(["npm", "pnpm", "yarn", "bun"]), help="The package manager.")
-@click.option("--config", "-c", metavar="FILE", help="Settings, in place of jobkeep.toml.")
-@click.option("--no-shell", is_flag=True, help="Let only the project's scripts run.")
-@click.option("--state-dir", metavar="FOLDER", help="Where jobs and logs are kept.")
-@click.option("--dev-tools", is_flag=True, help="List all five development tools.")
-@click.option("--verbose", is_flag=True, help="Log to stderr.")
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _MODULES:
+            command: click.Command = getattr(import_module(f".{_MODULES[cmd_name]}", __name__), cmd_name)
+            return command
+        if not ctx.resilient_parsing and not cmd_name.startswith("-"):
+            ctx.fail(f"There is no command {cmd_name!r}.{did_you_mean(cmd_name, _MODULES)}")
+        return None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Refused as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@flags.project
+@flags.dev_tools
+@click.option("--http", is_flag=True, help="Serve MCP at /mcp, and the dashboard, over HTTP.")
+@flags.address
 @click.version_option(VERSION, prog_name="jobkeep", message="%(prog)s %(version)s")
-def jobkeep(
-    cwd: str | None,
-    pm: str | None,
-    config: str | None,
-    no_shell: bool,
-    state_dir: str | None,
-    dev_tools: bool,
-    verbose: bool,
-) -> None:
+@click.pass_context
+def jobkeep(context: click.Context, http: bool) -> None:
     """Runs a project's scripts as jobs that outlive their host. With no command, serves MCP on stdio."""
-    from ..serving import serve
+    command, host, port = context.invoked_subcommand, flags.given("host"), flags.given("port")
+    if command and http:
+        context.fail("--http takes no command.")
+    if (host, port) != (None, None) and not http and command != "ui":
+        context.fail("--port and --host go with --http or ui.")
+    if command:
+        return
+    from .. import serving
+    from ..project import LiveProject
 
-    try:
-        projects = LiveProject(ProjectOptions(cwd=cwd, pm=pm, config=config, no_shell=no_shell))
-        serve(projects, state_dir, dev_tools=dev_tools, verbose=verbose)
-    except Refused as error:
-        raise click.ClickException(str(error)) from None
+    projects = LiveProject(flags.project_options())
+    if not http and sys.stdin.isatty():
+        click.echo("jobkeep: serving MCP on stdio. For the commands, see jobkeep --help.", err=True)
+    serving.serve(
+        projects,
+        flags.given("state_dir"),
+        dev_tools=bool(flags.given("dev_tools")),
+        verbose=bool(flags.given("verbose")),
+        http=(host or flags.HOST, flags.PORT if port is None else port) if http else None,
+    )
