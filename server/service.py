@@ -259,6 +259,9 @@ class Service:
 
     async def kill_all(self, all_projects: bool, grace_seconds: float = GRACE_SECONDS) -> Reply:
         jobs = [job for job in await self.engine.active(self._scope(all_projects)) if job.active]
+        return await self.kill_jobs(jobs, grace_seconds)
+
+    async def kill_jobs(self, jobs: Sequence[Job], grace_seconds: float = GRACE_SECONDS) -> Reply:
         killed = await self.engine.kill_each(jobs, grace_seconds)
         return {"jobs": [await replies.after_kill(self.engine, each) for each in killed]}
 
