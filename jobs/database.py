@@ -1,22 +1,28 @@
 """The state folder and its SQLite file: making, checking and migrating them."""
 
+import errno
 import fcntl
 import os
 import sqlite3
 import stat
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import aiosqlite
 import anyio
 
 from .errors import Refused, explain
+from .reserve import balance_reserve
 
 _MIGRATIONS = Path(__file__).parent.parent / "migrations"
-_BUSY_SECONDS = 20
+_PATIENCE_SECONDS = 20.0
+_BRIEF_SECONDS = 0.25
+_HELD = "Another jobkeep, perhaps a stopped one, is holding it. Resume or end that one, or try again."
 
+T = TypeVar("T")
 Parameters = Sequence[Any] | dict[str, Any]
 
 
@@ -36,8 +42,13 @@ def prepare_state_folder(folder: str) -> None:
             raise Refused(
                 f"The state folder {folder} belongs to another user. Name your own with --state-dir."
             )
-        if status.st_mode & 0o077:
+        # One that holds other things, such as a project, is not ours to close. What we put in it is private.
+        if status.st_mode & 0o077 and not os.listdir(folder):
             os.chmod(folder, stat.S_IMODE(status.st_mode) & 0o700)
+        elif status.st_mode & stat.S_IWOTH:
+            raise Refused(
+                f"Anyone can write in the state folder {folder}. Name a private one with --state-dir."
+            )
         os.makedirs(f"{folder}/jobs", 0o700, exist_ok=True)
     except OSError as error:
         raise Refused(f"Cannot use the state folder {folder}: {explain(error)}") from None
@@ -64,18 +75,30 @@ class Database:
 
     async def ensure_open(self) -> None:
         if not self._connection:
-            with self._explained():
-                await self._open()
+            await self.query("SELECT 1")
 
     async def query(self, sql: str, parameters: Parameters = ()) -> list[Any]:
-        with self._explained():
-            connection = self._connection or await self._open()
-            return list(await connection.execute_fetchall(sql, parameters))
+        return list(await self._once_free(lambda connection: connection.execute_fetchall(sql, parameters)))
 
-    async def execute_each(self, sql: str, rows: Iterable[Parameters]) -> None:
+    async def execute_each(self, sql: str, rows: Sequence[Parameters], *, patient: bool) -> None:
+        """A row may be applied twice."""
+        await self._once_free(lambda connection: connection.executemany(sql, rows), patient=patient)
+
+    async def _once_free(
+        self, work: Callable[[aiosqlite.Connection], Awaitable[T]], *, patient: bool = True
+    ) -> T:
+        """Waits here, not in SQLite: there, a write held up by a stopped process would hold up our reads too."""
+        deadline = time.monotonic() + (_PATIENCE_SECONDS if patient else _BRIEF_SECONDS)
+        pause = 0.0005
         with self._explained():
-            connection = self._connection or await self._open()
-            await connection.executemany(sql, rows)
+            while True:
+                try:
+                    return await work(self._connection or await self._open())
+                except (sqlite3.OperationalError, BlockingIOError) as error:
+                    if not _is_held(error) or time.monotonic() > deadline:
+                        raise
+                await anyio.sleep(pause)
+                pause = min(pause * 2, 0.02)
 
     async def close(self) -> None:
         connection, self._connection = self._connection, None
@@ -86,24 +109,28 @@ class Database:
         with anyio.CancelScope(shield=True):
             async with self._opening:
                 if not self._connection:
-                    self._connection = await aiosqlite.Connection(self._connect, iter_chunk_size=64)
+                    try:
+                        self._connection = await aiosqlite.Connection(self._connect, iter_chunk_size=64)
+                    except RuntimeError:  # a thread counts as a process
+                        cause = explain(OSError(errno.EAGAIN, "no thread can start"))
+                        raise Refused(f"Cannot use the job table: {cause}") from None
         assert self._connection
         return self._connection
 
     def _connect(self) -> sqlite3.Connection:
         """Runs in the connection's own thread."""
         prepare_state_folder(self._folder)
-        # Switching a fresh file to WAL fails, despite the busy timeout, when two processes try at once.
-        with open(f"{self._folder}/setup.lock", "w") as lock:
+        balance_reserve(self._folder)
+        # Switching a fresh file to WAL fails when two processes try at once.
+        with open(f"{self._folder}/setup.lock", "w", opener=_private) as lock:
             connection = None
             try:
                 if not os.path.exists(self._path):
-                    fcntl.flock(lock, fcntl.LOCK_EX)
-                    if not os.path.exists(self._path):
-                        os.close(os.open(self._path, os.O_CREAT | os.O_WRONLY, 0o600))
-                connection = sqlite3.connect(self._path, timeout=_BUSY_SECONDS, isolation_level=None)
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    self._create()
+                connection = sqlite3.connect(self._path, timeout=0, isolation_level=None)
                 if self._version(connection) < len(self._migrations):
-                    fcntl.flock(lock, fcntl.LOCK_EX)
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     self._migrate(connection)
                 connection.execute("PRAGMA synchronous = NORMAL")
                 self._inode = os.stat(self._path).st_ino
@@ -112,6 +139,13 @@ class Database:
                     connection.close()
                 raise
         return connection
+
+    def _create(self) -> None:
+        if not os.path.exists(self._path):
+            # Left by a table that was moved aside. A server that has that one open still trusts this index.
+            with suppress(FileNotFoundError):
+                os.unlink(f"{self._path}-shm")
+            os.close(_private(self._path, os.O_CREAT | os.O_WRONLY))
 
     def _version(self, connection: sqlite3.Connection) -> int:
         version: int = connection.execute("PRAGMA user_version").fetchone()[0]
@@ -132,6 +166,8 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except BlockingIOError:
+            raise Refused(f"Cannot set up the job table {self._path}. {_HELD}") from None
         except OSError as error:
             raise Refused(f"Cannot use the state folder {self._folder}: {explain(error)}") from None
         except UnicodeEncodeError as error:
@@ -140,13 +176,28 @@ class Database:
             raise Refused(f"Cannot use the job table {self._path}: {error}. {_remedy(error)}") from None
 
 
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _code(error: Exception) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+def _is_held(error: Exception) -> bool:
+    return isinstance(error, BlockingIOError) or _code(error) in (
+        sqlite3.SQLITE_BUSY,
+        sqlite3.SQLITE_PROTOCOL,
+    )
+
+
 def _remedy(error: sqlite3.DatabaseError) -> str:
-    match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+    match _code(error):
         case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
-            return "It is corrupt, and was left as it is. Move it aside to start a new one; the logs stay in jobs/."
-        case sqlite3.SQLITE_BUSY:
-            return "Another jobkeep, perhaps a stopped one, is holding it. Try again."
+            return "It is corrupt, and was left as it is. Move jobs.db* aside to start anew; the logs stay in jobs/."
+        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_PROTOCOL:
+            return _HELD
         case sqlite3.SQLITE_FULL:
-            return "Free some disk space, then try again. Running jobs go on."
+            return "Free some disk space; clear_jobs removes old logs. Running jobs go on."
         case _:
             return "Check that the disk has space, that the folder is writable, and the limit on open files."

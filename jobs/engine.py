@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
@@ -26,7 +25,7 @@ from .masking import mask
 from .protocol import Message
 from .spec import JobSpec
 from .table import Table
-from .tasks import task_group
+from .tasks import in_thread, task_group
 
 _FOLD_DELAY_SECONDS = 0.05
 _ANSWER_SECONDS = 10
@@ -58,6 +57,7 @@ class Engine:
         self._table = Table(self._database)
         self._launcher = Launcher(state_folder)
         self._unfolded: dict[str, Job] = {}
+        self._fold_is_due = False
         self._reopening = anyio.Lock()
 
     @classmethod
@@ -101,9 +101,7 @@ class Engine:
                 stranded = await self._table.active(Scope())
             self._launcher.close()
             await self._database.close()
-            for job in reversed(stranded):
-                if job.is_live and not await self._table.by_id(job.id):
-                    await self._table.add(job)
+            await self._table.adopt(reversed(stranded))
 
     # Keeping rows true
 
@@ -119,7 +117,7 @@ class Engine:
             return job
         this_boot = job.boot_id == system.boot_id()
         if job.is_live:
-            cause = "its keeper died" if os.path.exists(folder.path) else "its folder was deleted"
+            cause = "its keeper died" if folder.is_whole else "its folder was deleted"
             job = job._replace(status="lost", reason=cause if this_boot else "the machine restarted")
         if job.active and not (this_boot and not folder.was_left and job.tree().members()):
             job = job._replace(active=False)
@@ -137,29 +135,51 @@ class Engine:
         return job if heard == job else self._note(heard)
 
     def _note(self, job: Job) -> Job:
-        if not self._unfolded:
+        if not self._fold_is_due:
+            self._fold_is_due = True
             self._tasks.start_soon(self._fold_soon)
         self._unfolded[job.id] = job
         return job
 
     async def _fold_soon(self) -> None:
         await anyio.sleep(_FOLD_DELAY_SECONDS)
+        self._fold_is_due = False
         await self.fold()
 
-    async def fold(self) -> None:
-        jobs, self._unfolded = self._unfolded, {}
-        if jobs:
-            with suppress(Refused):  # as on a full disk; the folders still have it all
-                await self._table.fold(jobs.values())
+    async def fold(self, *, patient: bool = False) -> None:
+        """Only a caller that is about to write need be `patient` with a table that another process holds."""
+        if not (jobs := list(self._unfolded.values())):
+            return
+        try:
+            await self._table.fold(jobs, patient=patient)
+        except Refused:  # as on a full disk; the folders still have it all
+            if patient:
+                raise
+            return
+        # Only now, so that a second caller never takes for written what is still on its way.
+        for job in jobs:
+            if self._unfolded.get(job.id) is job:
+                del self._unfolded[job.id]
 
     async def active(self, scope: Scope, name: str | None = None) -> list[Job]:
         """Jobs that are live or have processes left, and those that the table took for such; newest first."""
         jobs = []
         for count, job in enumerate(await (await self.table()).active(scope, name), 1):
-            jobs.append(self.observe(job))
+            job = self.observe(job)
+            if job.status != "lost" or not await self._was_cleared(job):
+                jobs.append(job)
             if count % 50 == 0:
                 await anyio.lowlevel.checkpoint()
         return jobs
+
+    async def _was_cleared(self, job: Job) -> bool:
+        """Since its row was read. It then looks lost, or as if it had printed nothing."""
+        return not self.folder(job).is_whole and not await (await self.table()).by_id(job.id)
+
+    async def refuse_if_cleared(self, job: Job) -> None:
+        """Call this after opening the job's log."""
+        if await self._was_cleared(job):
+            raise Refused(f"Job {job.id} has ended, and was cleared before this call could read it.")
 
     # Finding
 
@@ -230,21 +250,21 @@ class Engine:
             twin = next((job for job in namesakes if job.is_live and job.fingerprint == fingerprint), None)
             if twin and reuse and twin.seq > newer_than:
                 # Its server may have died between writing the row and telling the keeper.
-                if (twin := await self._once_told(twin)).status != "lost":
+                if (twin := await self._once_told(twin)).is_live:
                     return Launched(twin, reused=True)
                 continue
             if reuse:
-                await self.fold()
+                await self.fold(patient=True)
             # A call cancelled half way must not leave a row whose keeper was never told what to run.
             with anyio.CancelScope(shield=True):
                 launched = await self._launch(spec, project, env, fingerprint, newer_than if reuse else None)
             if launched:
                 return launched._replace(twin=twin)
             live = sum(job.is_live for job in await self.active(Scope()))
-            await self.fold()
             if live >= limits.LIVE_JOBS:
                 raise Refused(f"{live:,} jobs are live, which is the limit. End some with kill_job.")
-        raise Refused("No job was started: the job table cannot be brought up to date. Is the disk full?")
+            await self.fold(patient=True)
+        raise Refused("No job was started: others keep starting and ending its twins. Try again.")
 
     async def _launch(
         self,
@@ -258,8 +278,9 @@ class Engine:
         await self._database.ensure_open()
         secrets = secrets_in(env)
         spare = await self._launcher.take()
-        job = None
+        job = launched = None
         try:
+            await spare.link.send("claim")
             row = Job(
                 seq=0,
                 id=spare.job_id,
@@ -282,13 +303,12 @@ class Engine:
                 order = spec.as_dict() | {"env": env, "secrets": secrets, "ahead": ahead}
                 with anyio.move_on_after(_ANSWER_SECONDS):
                     await spare.link.send("start", **order)
-                return Launched(job, spare.link)
-            return None
-        except BaseException:
-            job = None
-            raise
+                launched = Launched(job, spare.link)
+            return launched
         finally:
             if not job:
+                await spare.link.send("release")
+            if not launched:
                 spare.link.close()
             if self._serving:
                 self._launcher.prepare()
@@ -302,9 +322,10 @@ class Engine:
     async def restart(self, job: Job, project: str) -> Launched:
         spec = replace(job.load_spec(), after=[])
         spec.check()
-        if survivors := (await self.kill(job, 5)).survivors:
+        killed = await self.kill(job, 5)
+        if killed.survivors:
             raise Refused(
-                f"Job {job.id} was not restarted: these of its processes could not be ended: {survivors}."
+                f"Job {job.id} was not restarted: these of its processes could not be ended: {killed.survivors}."
             )
         return await self.launch(spec, project, reuse=True, newer_than=job.seq)
 
@@ -324,7 +345,12 @@ class Engine:
             with link:
                 if order:
                     await link.send(order, **fields)
-                if message := await link.receive(answer):
+                while True:
+                    tree.resume(job.keeper)  # it may have been stopped
+                    with anyio.move_on_after(1):
+                        message = await link.receive(answer)
+                        break
+                if message:
                     return message
             await anyio.sleep(0.005)
         return None
@@ -332,7 +358,6 @@ class Engine:
     async def kill(self, job: Job, grace_seconds: float) -> Killed:
         if not job.active:
             return Killed(job, [], "")
-        tree.resume(job.keeper)
         with anyio.move_on_after(grace_seconds + tree.GIVE_UP_SECONDS + _ANSWER_SECONDS):
             if answer := await self._ask(job, "killed", "kill", grace_seconds=grace_seconds):
                 job = self.observe(job)
@@ -344,9 +369,12 @@ class Engine:
         strays = job.tree()
         ending = tree.Ending(strays, grace_seconds)
         with anyio.CancelScope(shield=True):  # with no keeper, only we can send the KILL that is due
-            while await anyio.to_thread.run_sync(ending.step) and not ending.given_up:
+            while await in_thread(ending.step, "processes") and not ending.given_up:
                 await anyio.sleep(0.02)
-        return Killed(self.observe(job), strays.pids(), ending.how_forced)
+        job = self.observe(job)
+        if job.status == "queued":
+            raise Refused(f"Job {job.id} is still queued: its keeper (PID {job.keeper_pid}) does not answer.")
+        return Killed(job, strays.pids(), ending.how_forced)
 
     async def kill_each(self, jobs: Iterable[Job], grace_seconds: float) -> list[Killed]:
         """Queued jobs go first, or ending those before them would start them."""
@@ -368,7 +396,7 @@ class Engine:
         limits.check("The input", len(text.encode(errors="replace")), limits.INPUT_BYTES)
         answer = None
         if job.status == "running":
-            tree.resume(job.keeper)
+            tree.resume(job.keeper)  # before the sending, which a stopped keeper would hold up
             with anyio.move_on_after(_ANSWER_SECONDS):
                 answer = await self._ask(job, "fed", "input", text=text, eof=eof)
         if not answer:

@@ -12,6 +12,7 @@ from functools import lru_cache
 import anyio
 
 from .spec import JobSpec
+from .tasks import in_thread
 
 _QUIET = {
     "NO_COLOR": "1",
@@ -40,7 +41,7 @@ class Environment:
         if self._must_ask:
             async with self._asking:
                 if self._must_ask:
-                    asked = await anyio.to_thread.run_sync(_login_path, self._base, abandon_on_cancel=True)
+                    asked = await in_thread(lambda: _login_path(self._base))
                     folders = filter(None, [*asked.split(":"), *self._base["PATH"].split(":")])
                     self._base["PATH"] = ":".join(dict.fromkeys(folders))
                     self._must_ask = False

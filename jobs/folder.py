@@ -19,6 +19,7 @@ LOGS = ("stdout.log", "stderr.log")
 ORDER = "order"
 PROGRESS = "progress"
 RECORD = "record"
+UNPUBLISHED = "record.next"
 SOCKET = "socket"
 NOTE_BYTES = 4096
 """`progress` and `record` are written into this much space, taken at birth, so a full disk cannot stop them."""
@@ -31,6 +32,11 @@ class Folder:
 
     def file(self, name: str) -> str:
         return f"{self.path}/{name}"
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether all that was read before this call was there to read: clearing removes `progress` first."""
+        return os.access(self.file(PROGRESS), os.F_OK, effective_ids=True)
 
     def is_kept(self) -> bool:
         """Whether the keeper lives. Ask before `record`: a keeper publishes, then lets go."""

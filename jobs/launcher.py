@@ -2,6 +2,7 @@
 
 import errno
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -11,9 +12,13 @@ from typing import NamedTuple
 import anyio
 
 from .errors import Refused, explain
+from .folder import Folder
 from .link import Link
 
-_HELLO_SECONDS = 4
+_HELLO_SECONDS = (4, 8, 16)
+"""For each try. A launcher that is slower than this is taken for stopped."""
+_ORDERS_AT_ONCE = 4
+"""In a burst the rest wait here, where no clock runs, and not in the launcher."""
 
 
 class Spare(NamedTuple):
@@ -31,6 +36,7 @@ class Launcher:
         self._channel: socket.socket | None = None
         self._starter: subprocess.Popen[bytes] | None = None
         self._spare: Link | None = None
+        self._taking = anyio.Semaphore(_ORDERS_AT_ONCE, fast_acquire=True)
 
     def prepare(self) -> None:
         """Orders the next spare. Whatever stops that will stop `take` too, and is reported there."""
@@ -39,19 +45,26 @@ class Launcher:
                 self._spare = self._order()
 
     async def take(self) -> Spare:
+        async with self._taking:
+            return await self._take()
+
+    async def _take(self) -> Spare:
         failure = 0
-        for _ in range(3):
+        for seconds in _HELLO_SECONDS:
             link, self._spare = self._spare or self._order(), None
-            hello = None
-            with anyio.move_on_after(_HELLO_SECONDS):
+            channel, hello = self._channel, None
+            with anyio.move_on_after(seconds):
                 hello = await link.receive()
             if self._starter and self._starter.poll() is not None:
                 self._starter = None
-            if hello and "job_id" in hello and link.is_open:
+            # It may have waited for days, and been killed, stopped or robbed of its folder meanwhile.
+            if hello and "job_id" in hello and link.is_open and self._has_folder(hello["job_id"]):
+                with suppress(ProcessLookupError):
+                    os.kill(hello["pid"], signal.SIGCONT)
                 return Spare(link, hello["job_id"], hello["pid"], hello["mark"])
             link.close()
             failure = hello.get("errno", 0) if hello else 0
-            if not hello:
+            if not hello and channel is self._channel:
                 self.close()  # killed or stopped: the next order starts another launcher
         if failure:
             where = None if failure in (errno.EAGAIN, errno.EMFILE, errno.ENOMEM) else self._state_folder
@@ -66,6 +79,9 @@ class Launcher:
             if end:
                 end.close()
         self._spare = self._channel = None
+
+    def _has_folder(self, job_id: str) -> bool:
+        return Folder(f"{self._state_folder}/jobs", job_id).is_whole
 
     def _order(self) -> Link:
         ours, theirs = socket.socketpair()

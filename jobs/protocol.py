@@ -3,11 +3,12 @@
 A keeper may be older than the server that talks to it, so a released message never changes its meaning.
 
 To a keeper                                  From a keeper
-  start   what to run (the first message)      hello    job_id, pid, mark; or error
-  kill    grace_seconds                        state    progress, record: on connecting, and on each change
-  input   text, eof                            killed   survivors, forced: answers kill
-  watch   sizes                                fed      sizes, or error: answers input
-                                               output   the logs have grown past the watched sizes
+  claim    a row may soon name this keeper     hello    job_id, pid, mark; or errno
+  release  no row will, after all              state    progress, record: on connecting, and on each change
+  start    what to run                         killed   survivors, forced: answers kill
+  kill     grace_seconds                       fed      sizes, or error: answers input
+  input    text, eof                           output   the logs have grown past the watched sizes
+  watch    sizes
 """
 
 import json

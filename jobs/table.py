@@ -21,6 +21,10 @@ _ADD = f"""
         SELECT 1 FROM {_SAME_NAME} AND {_IS_LIVE} AND fingerprint = :fingerprint AND seq > :newer_than))
     RETURNING seq"""
 
+_ADOPT = f"""
+    INSERT INTO jobs ({", ".join(Job._fields[1:])}) VALUES ({", ".join(":" + column for column in Job._fields[1:])})
+    ON CONFLICT DO NOTHING"""
+
 # Conditional, since another server may have seen the job later than we did, and written first.
 _FOLD = f"""
     UPDATE jobs SET {", ".join(f"{column} = :{column}" for column in _OUTCOME)}
@@ -37,8 +41,12 @@ class Table:
         rows = await self._database.query(_ADD, job._asdict() | extra)
         return job._replace(seq=rows[0][0]) if rows else None
 
-    async def fold(self, jobs: Iterable[Job]) -> None:
-        await self._database.execute_each(_FOLD, [job._asdict() for job in jobs])
+    async def adopt(self, jobs: Iterable[Job]) -> None:
+        """Takes in rows of a table that is gone, unless another server has."""
+        await self._database.execute_each(_ADOPT, [job._asdict() for job in jobs], patient=True)
+
+    async def fold(self, jobs: Iterable[Job], *, patient: bool) -> None:
+        await self._database.execute_each(_FOLD, [job._asdict() for job in jobs], patient=patient)
 
     async def by_id(self, job_id: str) -> Job | None:
         return next(iter(await self._select("jobs WHERE id = :id", id=job_id)), None)
@@ -93,15 +101,18 @@ class Table:
         job_id: str | None,
         status: str | None,
         ended_before: float | None,
-        spare: Sequence[str],
+        most: int,
     ) -> list[str]:
-        """Moves ended jobs that have no process left to the trash."""
-        sql = f"""DELETE FROM jobs WHERE NOT active {_within(scope)} {"AND id = :id" if job_id else ""}
-                  AND status IN (SELECT value FROM json_each(:statuses))
-                  AND (:before IS NULL OR coalesce(finished_at, started_at, created_at) < :before)
-                  AND id NOT IN (SELECT value FROM json_each(:spare)) RETURNING id"""
+        """Moves ended jobs to the trash, unless they have a process left or a queued job comes after them."""
+        sql = f"""DELETE FROM jobs WHERE seq IN (
+                      SELECT seq FROM jobs WHERE NOT active {_within(scope)} {"AND id = :id" if job_id else ""}
+                      AND status IN (SELECT value FROM json_each(:statuses))
+                      AND (:before IS NULL OR coalesce(finished_at, started_at, created_at) < :before)
+                      AND id NOT IN (SELECT value FROM jobs, json_each(spec, '$.after') WHERE status = 'queued')
+                      LIMIT :most)
+                  RETURNING id"""
         statuses = json.dumps([status] if status else ENDED)
-        values = {"id": job_id, "statuses": statuses, "before": ended_before, "spare": json.dumps(spare)}
+        values = {"id": job_id, "statuses": statuses, "before": ended_before, "most": most}
         return [row[0] for row in await self._database.query(sql, _values(scope) | values)]
 
     async def trash(self) -> list[str]:

@@ -23,7 +23,19 @@ async def task_group() -> AsyncIterator[TaskGroup]:
 
 async def in_thread(work: Callable[[], T], kind: str = "") -> T:
     """Each kind of work has threads of its own, so that slow searches cannot hold up a look at the ports."""
-    return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=_threads(kind))
+    begun = False
+
+    def begin() -> T:
+        nonlocal begun
+        begun = True
+        return work()
+
+    try:
+        return await anyio.to_thread.run_sync(begin, abandon_on_cancel=True, limiter=_threads(kind))
+    except RuntimeError:
+        if begun:
+            raise
+    return work()  # no thread can start at the limit on processes, which is just when jobs must be ended
 
 
 @cache

@@ -26,16 +26,26 @@ class Tree:
 
     def members(self) -> list[psutil.Process]:
         if system.HAS_SUBREAPER and _is_there(self._keeper):
-            return system.descendants(self._keeper[0])
+            members = system.descendants(self._keeper[0])
+            # Asked afterwards: a keeper that dies hands its children on, and may stay as a zombie.
+            if self._keeper_lives():
+                return members
         return self._search_machine()
 
     def pids(self) -> list[int]:
         return sorted(process.pid for process in self.members() if is_alive(process))
 
+    def _keeper_lives(self) -> bool:
+        if self._keeper[0] == os.getpid():
+            return _is_there(self._keeper)
+        with suppress(psutil.Error):
+            return is_alive(psutil.Process(self._keeper[0])) and _is_there(self._keeper)
+        return False
+
     def _search_machine(self) -> list[psutil.Process]:
         """Without a subreaper: the job's session, whatever has its mark, and all that descends from those."""
         # A session's number is only known to be ours while its leader or its keeper lives.
-        trusted = self.main and (_is_there(self.main) or _is_there(self._keeper))
+        trusted = self.main and (_is_there(self.main) or self._keeper_lives())
         session = self.main[0] if self.main and trusted else None
         found: list[psutil.Process] = []
         others: dict[int, list[psutil.Process]] = {}

@@ -1,5 +1,5 @@
 CREATE TABLE jobs (
-    seq              INTEGER PRIMARY KEY,  -- the order of launch
+    seq              INTEGER PRIMARY KEY AUTOINCREMENT,  -- the order of launch, also across a clearing
     id               TEXT NOT NULL UNIQUE,
     project          TEXT NOT NULL,
     name             TEXT NOT NULL,

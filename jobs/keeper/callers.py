@@ -1,5 +1,6 @@
 """The keeper's connections: servers that wait or give orders, and keepers that queue behind this one."""
 
+import resource
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,12 +10,16 @@ from ..errors import Refused
 from ..protocol import Inbox, Message
 from .loop import Loop
 
+_OWN_DESCRIPTORS = 32
+"""Never given to callers: the keeper needs them to start its job, and to find its processes."""
+
 
 class Callers:
     def __init__(self, loop: Loop, obey: Callable[[socket.socket, Message], None]) -> None:
         self._loop, self._obey = loop, obey
         self._inboxes: dict[socket.socket, Inbox] = {}
         self._state = b""
+        self._most = max(resource.getrlimit(resource.RLIMIT_NOFILE)[0] - _OWN_DESCRIPTORS, 4)
         self.watching: dict[socket.socket, list[int]] = {}
 
     def listen(self, listener: socket.socket) -> None:
@@ -25,6 +30,9 @@ class Callers:
         caller.setblocking(False)
         self._inboxes[caller] = Inbox()
         self._loop.on_readable(caller.fileno(), partial(self._read, caller))
+
+    def __contains__(self, caller: socket.socket) -> bool:
+        return caller in self._inboxes
 
     def announce(self, state: bytes) -> None:
         """Tells everyone who is connected, and everyone who connects later."""
@@ -46,10 +54,12 @@ class Callers:
 
     def _accept(self) -> None:
         try:
-            caller = self._listener.accept()[0]
+            caller = self._listener.accept()[0] if len(self._inboxes) < self._most else None
         except (BlockingIOError, ConnectionError):
             return
-        except OSError:  # out of descriptors: callers wait in the backlog
+        except OSError:
+            caller = None
+        if not caller:  # out of descriptors: callers wait in the backlog
             self._loop.forget(self._listener.fileno())
             self._loop.after(0.1, self._resume_accepting)
             return

@@ -1,5 +1,6 @@
 """Writes a job's output to disk: masked, in order, within its limit, and honest about what is missing."""
 
+import errno
 import os
 import struct
 import time
@@ -8,6 +9,7 @@ from contextlib import suppress
 from .. import system
 from ..folder import LOGS, ORDER
 from ..masking import Masker
+from ..reserve import RESERVE_BYTES, free_bytes
 from .home import Home, create_private
 
 _BLOCK = 4096
@@ -26,6 +28,8 @@ class Capture:
         self._trimmed: dict[int, list[int]] = {}  # each stream's gap that keeps it within the limit
         self._skipped: dict[int, list[int]] = {}  # and its newest gap from a failed write
         self._can_punch = True
+        self._disk_is_full = False
+        self._maskers: tuple[Masker, ...] = ()
         self._stored = 0
         self.sizes = [0, 0]
 
@@ -67,10 +71,13 @@ class Capture:
         start, written = self.sizes[stream], 0
         if self._can_punch:
             try:
-                while written < len(data):
+                # Less than this may be the reserve, given up so that jobs can be ended and cleared.
+                self._disk_is_full = self._disk_is_full and free_bytes(self._files[stream]) < RESERVE_BYTES
+                while written < len(data) and not self._disk_is_full:
                     written += os.pwrite(self._files[stream], data[written:], start + written)
             except OSError as error:
                 self._home.noted["write_error"] = error.strerror
+                self._disk_is_full = error.errno == errno.ENOSPC
         self.sizes[stream] += len(data)
         self._stored += written
         if written < len(data):

@@ -7,9 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from .. import protocol, system
-from ..folder import NOTE_BYTES, PROGRESS, RECORD, SOCKET, Folder
+from ..folder import NOTE_BYTES, PROGRESS, RECORD, SOCKET, UNPUBLISHED, Folder
 
-_UNPUBLISHED = "record.next"
 _LETTERS, _DIGITS = "abcdefghijkmnpqrstuvwxyz", "23456789"
 _ID_PLACES = (_LETTERS, _DIGITS, *[_LETTERS + _DIGITS] * 4)
 _ID_STRIDE = 124_427_677  # shares no factor with the number of ids, so all come before any comes twice
@@ -20,8 +19,11 @@ class Home(Folder):
         while True:
             super().__init__(jobs_path, _next_id(jobs_path))
             with suppress(FileExistsError):
-                os.mkdir(self.path, 0o700)
-                break
+                try:
+                    os.mkdir(self.path, 0o700)
+                    break
+                except FileNotFoundError:  # deleted, to make room
+                    os.mkdir(jobs_path, 0o700)
         self.noted: dict[str, Any] = {}
 
     def furnish(self) -> socket.socket:
@@ -29,7 +31,7 @@ class Home(Folder):
         self._progress = self.create(PROGRESS)
         fcntl.flock(self._progress, fcntl.LOCK_EX)
         _write_note(self._progress, PROGRESS, {})
-        self._record = self.create(_UNPUBLISHED)
+        self._record = self.create(UNPUBLISHED)
         _write_note(self._record, RECORD, {})
         listener = socket.socket(socket.AF_UNIX)
         with system.socket_address(self.file(SOCKET)) as address:
@@ -50,7 +52,7 @@ class Home(Folder):
         """False if it is worth trying again."""
         try:
             _write_note(self._record, RECORD, record)
-            os.rename(self.file(_UNPUBLISHED), self.file(RECORD))
+            os.rename(self.file(UNPUBLISHED), self.file(RECORD))
         except OSError as error:
             return isinstance(error, FileNotFoundError)
         return True

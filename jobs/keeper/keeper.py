@@ -33,14 +33,14 @@ def keep(server: socket.socket, jobs_path: str) -> NoReturn:
             home = Home(jobs_path)
             keeper = Keeper(home)
             server.sendall(protocol.encode("hello", job_id=home.job_id, pid=keeper.me[0], mark=keeper.me[1]))
-            order = _receive(server)
         except OSError as error:
-            order = None
             with suppress(OSError):
                 server.sendall(protocol.encode("hello", errno=error.errno))
-        if order:
-            keeper.keep(server, order)
-        elif home:
+        else:
+            if keeper.await_job(server):
+                keeper.keep()
+                os._exit(0)
+        if home:
             home.remove()
     except BaseException:
         if home:
@@ -48,14 +48,6 @@ def keep(server: socket.socket, jobs_path: str) -> NoReturn:
                 traceback.print_exc(file=file)
     finally:
         os._exit(0)
-
-
-def _receive(server: socket.socket) -> Message | None:
-    inbox = protocol.Inbox()
-    while data := server.recv(65536):
-        if messages := inbox.feed(data):
-            return messages[0]
-    return None
 
 
 class Keeper:
@@ -68,6 +60,7 @@ class Keeper:
         self._capture = Capture(home)
         self._streams = Streams(self._loop, self._capture, self._on_output)
         self._tree = Tree(home.job_id, self.me, None)
+        self._claimed = self._dismissed = False
         self._order: Message = {}
         self._turn: Turn | None = None
         self._main: subprocess.Popen[bytes] | None = None
@@ -81,9 +74,25 @@ class Keeper:
         system.adopt_orphans()
         system.name_process(b"jobkeep-keeper")
 
-    def keep(self, server: socket.socket, order: Message) -> None:
-        self._order = order
+    def await_job(self, server: socket.socket) -> bool:
+        """False if no row can name this keeper. One that may be named owes an outcome, and takes a kill."""
         self._callers.add(server)
+        while not (self._order or self._outcome or self._dismissed) and server in self._callers:
+            self._loop.turn()
+        if self._claimed and not (self._order or self._outcome):
+            self._never_ran("error", "its server went away while starting it, so it never ran")
+        return bool(self._order or self._outcome)
+
+    def keep(self) -> None:
+        while not (self._published and self._empty):
+            self._loop.turn()
+        self._streams.drain()
+        self._home.leave()
+
+    # Starting
+
+    def _take(self, order: Message) -> None:
+        self._order = order
         self._capture.configure(order["secrets"], order["max_log_bytes"])
         try:
             if order["log_folder"]:
@@ -95,15 +104,12 @@ class Keeper:
             self._turn.look()
         if self._turn:
             self._announce()
-        while not (self._published and self._empty):
-            self._loop.turn()
-        self._streams.drain()
-        self._home.leave()
-
-    # Starting
 
     def _start(self) -> None:
         self._turn = None
+        if not self._home.is_whole:  # nobody could see it, or end it
+            self._never_ran("error", "its folder was deleted")
+            return
         order = self._order
         ends: tuple[int, ...] = ()
         started_at, self._began = time.time(), time.monotonic()
@@ -141,6 +147,8 @@ class Keeper:
         if self._turn:
             self._turn.give_up()
             self._turn = None
+        # It may quote paths, and must fit the record and be valid Unicode for the table.
+        reason = reason.encode(errors="replace")[:1000].decode(errors="ignore")
         self._outcome = {"status": status, "reason": reason, "finished_at": time.time()}
         self._drained = True
         self._conclude()
@@ -153,18 +161,15 @@ class Keeper:
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         # Handled, not ignored: a job would inherit the ignoring.
         for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, self._on_signal_as_spare)
+            signal.signal(number, lambda *_: None)
         self._loop.on_readable(self._signals, self._on_signals)
-
-    def _on_signal_as_spare(self, number: int, _: object) -> None:
-        # Otherwise a TERM would lie in wait for whichever job comes next.
-        if number == signal.SIGTERM and not self._order:
-            self._home.remove()
-            os._exit(0)
 
     def _on_signals(self) -> None:
         # TERM before the reaping: a service manager sends it to the job at the same moment.
-        if signal.SIGTERM in os.read(self._signals, 4096):
+        terminated = signal.SIGTERM in os.read(self._signals, 4096)
+        if terminated and not self._claimed:
+            self._dismissed = True
+        elif terminated:
             self._end(
                 "killed", "its keeper was sent SIGTERM, as at a logout or shutdown", TIMEOUT_GRACE_SECONDS
             )
@@ -179,7 +184,11 @@ class Keeper:
             self._conclude()
 
     def _obey(self, caller: socket.socket, order: Message) -> None:
-        if order["type"] == "watch":
+        if order["type"] in ("claim", "release"):
+            self._claimed = order["type"] == "claim"
+        elif order["type"] == "start" and not self._outcome:
+            self._take(order)
+        elif order["type"] == "watch":
             self._callers.watching[caller] = order["sizes"]
             self._on_output()
         elif order["type"] == "input":
@@ -246,7 +255,7 @@ class Keeper:
         self._conclude()
 
     def _end(self, status: str, reason: str, grace_seconds: float) -> None:
-        if self._turn:
+        if not (self._main or self._outcome):
             self._never_ran(status, reason or "it was killed while queued")
         if "status" not in self._outcome:
             self._outcome.update(status=status, reason=reason)

@@ -35,7 +35,8 @@ class Turn:
                 self._after.remove(job_id)
             elif status:
                 self.give_up()
-                self._skip(f"job {job_id}, which it came after, ended as {status}")
+                fate = "was cleared or deleted" if status == "cleared" else f"ended as {status}"
+                self._skip(f"job {job_id}, which it came after, {fate}")
                 return
         unfinished: list[str] = []
         while self._ahead and len(unfinished) < self._slots:
@@ -56,13 +57,17 @@ class Turn:
         """Empty while the job has not ended; it is then watched."""
         folder = Folder(self._jobs_path, job_id)
         # Connected first: an end after the look below is then sure to wake us.
-        if job_id not in self._watched and (connection := folder.connect()):
-            self._watched[job_id] = connection
-            self._loop.on_readable(connection.fileno(), partial(self._heard, job_id))
-        kept, record = folder.is_kept(), folder.record()
+        try:
+            if job_id not in self._watched and (connection := folder.connect()):
+                self._watched[job_id] = connection
+                self._loop.on_readable(connection.fileno(), partial(self._heard, job_id))
+            kept, record = folder.is_kept(), folder.record()
+        except OSError:  # out of descriptors: this one is polled instead
+            self._unwatch(job_id)
+            kept, record = True, None
         if record or not kept:
             self._unwatch(job_id)
-            return str(record["status"]) if record else "lost"
+            return str(record["status"]) if record else "lost" if folder.is_whole else "cleared"
         if job_id not in self._watched:
             self._loop.after(0.05, self.look)  # a dying keeper's socket closes before its lock does
         return ""
