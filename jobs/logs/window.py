@@ -21,8 +21,6 @@ class Row(NamedTuple):
     start: int
     end: int
     text: str
-    finished: bool
-    """Otherwise more of this line may come."""
     match: tuple[int, int] | None
 
 
@@ -31,9 +29,11 @@ class Window:
     rows: list[Row]
     start: Position
     end: Position
+    """Before any line that is still being written: the next window has that row again, with what was added."""
+    at_end: bool
 
 
-def read(log: Log, position: Position, pattern: Pattern | None, *, backward: bool) -> Window:
+def read(log: Log, position: Position, pattern: Pattern | None, *, backward: bool, growing: bool) -> Window:
     """The lines before or after `position`; with a pattern, those that match."""
     position = min(position[0], log.end[0]), min(position[1], log.end[1])
     reached = _search_limit(log, position, backward) if pattern else START if backward else log.end
@@ -43,13 +43,18 @@ def read(log: Log, position: Position, pattern: Pattern | None, *, backward: boo
     chars = raw_bytes = 0
     last = position
     for piece in lines(log, *span, backward=backward):
-        rows.append(_row(log, piece, pattern))
+        rows.append(_row(piece, pattern))
         last = moved(last, piece.stream, piece.start if backward else piece.end)
         chars, raw_bytes = chars + len(rows[-1].text), raw_bytes + len(piece.data)
         if len(rows) == _LINES or chars > _CHARS or raw_bytes > _RAW_BYTES:
             reached = last
             break
-    return Window(rows[::-1], reached, position) if backward else Window(rows, position, reached)
+    start, end = (reached, position) if backward else (position, reached)
+    at_end = end == log.end
+    for number, stream in enumerate(log.streams):
+        if growing and end[number] == log.end[number]:
+            end = moved(end, number, max(start[number], stream.line_start(end[number])))
+    return Window(rows[::-1] if backward else rows, start, end, at_end)
 
 
 def position_at(log: Log, stream: int, offset: int) -> Position:
@@ -72,10 +77,9 @@ def _search_limit(log: Log, position: Position, backward: bool) -> Position:
     return not_past(limit[0], position[0]), not_past(limit[1], position[1])
 
 
-def _row(log: Log, piece: Piece, pattern: Pattern | None) -> Row:
+def _row(piece: Piece, pattern: Pattern | None) -> Row:
     line = Line.of(piece)
     if pattern and (span := pattern.find(line.text)):
         line.focus = span[0]
     text = (fit([line], _LINE_CHARS)[0] if len(line.text) > _LINE_CHARS else line.text).removesuffix("\n")
-    finished = piece.end < log.end[piece.stream] or piece.data[-1:] in (b"\n", b"")
-    return Row(piece.stream, piece.start, piece.end, text, finished, pattern.find(text) if pattern else None)
+    return Row(piece.stream, piece.start, piece.end, text, pattern.find(text) if pattern else None)

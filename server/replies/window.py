@@ -23,12 +23,14 @@ async def log_window(
 
         with engine.log(job) as log:
             origin = position or (window.position_at(log, *byte) if byte else log.end)
-            found = window.read(log, origin, search.Pattern(grep) if grep else None, backward=backward)
+            pattern = search.Pattern(grep) if grep else None
+            found = window.read(log, origin, pattern, backward=backward, growing=job.active)
         lines = [row._asdict() | {"text": clip(row.text, len(row.text))} for row in found.rows]
         return {
             "lines": lines,
             "start": found.start,
             "end": found.end,
+            "at_end": found.at_end,
             "size": log.end,
             "growing": bool(job.active),
         }

@@ -3,9 +3,9 @@
 import math
 import os
 from collections.abc import Awaitable, Callable
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
@@ -18,11 +18,17 @@ from ..service import Options, Service
 from .guard import ENTRANCE, STATIC, Guard
 
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
+_PAIR = BeforeValidator(lambda text: text.split(","))
+_Offset = Annotated[int, Field(ge=0)]
 
 
 class _Query(BaseModel, extra="forbid"):
     limit: int = Field(200, ge=1, le=10_000)
     cursor: str | None = None
+    position: Annotated[tuple[_Offset, _Offset], _PAIR] | None = None
+    byte: Annotated[tuple[Annotated[int, Field(ge=0, le=1)], _Offset], _PAIR] | None = None
+    backward: bool = False
+    grep: str | None = None
 
 
 def routes(service: Service, guard: Guard) -> list[BaseRoute]:
@@ -35,6 +41,11 @@ def routes(service: Service, guard: Guard) -> list[BaseRoute]:
 
     async def details(job: str, query: _Query) -> Reply:
         return await service.get_output(job, cursor=query.cursor, max_chars=MOST_CHARS)
+
+    async def log(job: str, query: _Query) -> Reply:
+        return await service.log_window(
+            job, position=query.position, byte=query.byte, backward=query.backward, grep=query.grep
+        )
 
     async def kill(job: str, query: _Query) -> Reply:
         return await service.kill_job(job)
@@ -52,6 +63,7 @@ def routes(service: Service, guard: Guard) -> list[BaseRoute]:
         _call("GET", "/api/jobs", jobs),
         _call("POST", "/api/clear", clear),
         _call("GET", "/api/jobs/{job}", details),
+        _call("GET", "/api/jobs/{job}/log", log),
         _call("POST", "/api/jobs/{job}/kill", kill),
         _call("POST", "/api/jobs/{job}/restart", restart),
         _call("POST", "/api/jobs/{job}/clear", clear),

@@ -1,0 +1,46 @@
+// Jobs and figures in words.
+
+export const isLive = (job) => job.status === "running" || job.status === "queued";
+export const hasProcesses = (job) => isLive(job) || Boolean(job.leftover_pids);
+export const wentWrong = (job) => ["failed", "error", "timed_out", "lost"].includes(job.status);
+
+export function outcome(job) {
+  const cause = job.status === "failed" && (job.signal ?? `exit ${job.exit_code}`);
+  const left = job.leftover_pids && `${count(job.leftover_pids.length, "process", "processes")} left`;
+  return [job.status.replace("_", " "), cause, left].filter(Boolean).join(" · ");
+}
+
+export function count(number, one, many = `${one}s`) {
+  return `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
+}
+
+export function duration(seconds) {
+  if (seconds === undefined) return "";
+  if (seconds < 1) return `${Math.round(seconds * 1000)}ms`;
+  if (seconds < 10) return `${seconds.toFixed(1)}s`;
+  const [minutes, hours, days] = [60, 3600, 86400].map((unit) => Math.floor(seconds / unit));
+  const padded = (number) => String(Math.floor(number) % 60).padStart(2, "0");
+  if (days >= 2) return `${days}d ${hours % 24}h`;
+  if (hours) return `${hours}h ${padded(minutes)}m`;
+  return minutes ? `${minutes}m ${padded(seconds)}s` : `${Math.floor(seconds)}s`;
+}
+
+export function ago(timestamp) {
+  if (!timestamp) return "";
+  const seconds = (Date.now() - Date.parse(timestamp)) / 1000;
+  return seconds < 60 ? "just now" : `${duration(seconds).split(" ")[0]} ago`;
+}
+
+export function bytes(number) {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, number)) / 10));
+  const scaled = number / 1024 ** power;
+  return `${scaled.toFixed(power && scaled < 10 ? 1 : 0)} ${["B", "KB", "MB", "GB", "TB"][power]}`;
+}
+
+export const memory = (megabytes) => bytes(megabytes * 2 ** 20);
+export const percent = (number) => `${Math.round(number)}%`;
+export const lastPart = (path) => path?.split("/").pop() || path || "";
+
+export function shortPath(path, home) {
+  return `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
+}
