@@ -1,0 +1,1 @@
+"""Measures jobkeep beside the machine's floor and a peer. README.md has the method."""
