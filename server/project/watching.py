@@ -25,7 +25,10 @@ class FolderWatch:
         self._settled = False
 
     def __enter__(self) -> Self:
-        self._thread.start()
+        try:
+            self._thread.start()
+        except RuntimeError:  # at the limit on processes: the caller looks, and starts another
+            self._stop.set()
         return self
 
     def __exit__(self, *_: object) -> None:

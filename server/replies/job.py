@@ -29,6 +29,7 @@ async def after_wait(look: Look, until: str | None, fed: str | None = None, max_
     vitals = look.vitals or (await vitals_of(engine, [job])).get(job.id)
     usual = await engine.usual_seconds(job) if job.is_live and not look.ready and fed is None else None
     with engine.log(job) as log:
+        await engine.refuse_if_cleared(job)
         reply: Reply = _head(job, log, vitals) | {"ready": bool(look.ready) if until else None} | look.details
         reply["usual_seconds"] = usual and round(usual, 1)
         if job.status == "queued":
@@ -69,6 +70,7 @@ async def after_waits(looks: Sequence[Look], until: str | None) -> Reply:
 async def after_kill(engine: Engine, killed: Killed) -> Reply:
     job = killed.job
     with engine.log(job) as log:
+        await engine.refuse_if_cleared(job)
         reply = _head(job, log, Vitals(pids=killed.survivors))
         advice = [f"{killed.forced}." if killed.forced not in (job.reason or "") else ""]
         if killed.survivors:
@@ -96,6 +98,7 @@ async def output(
     first_look = tail is None and not cursor and not grep
     vitals = (await vitals_of(engine, [job])).get(job.id) if first_look or not job.is_live else None
     with engine.log(job, stream) as log:
+        await engine.refuse_if_cleared(job)
         reply = _head(job, log, vitals)
         if count and not grep:
             report = await report_of(engine, job, sum(log.end)) if first_look else None
