@@ -126,7 +126,8 @@ def grep(
             more = True
             break
         spent += extra
-        shown = group | shown | {log.order_of(match): group[log.order_of(match)]}
+        shown |= {order: line for order, line in group.items() if order not in shown}
+        shown[log.order_of(match)] = group[log.order_of(match)]
         if len(after) > context:
             followers[max(group)] = log.order_of(after[context])
         last = match
