@@ -1,17 +1,31 @@
 """The command line. A command's module is imported only when it is used, so that serving starts quickly."""
 
+import os
+import signal
 import sys
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
-from ...jobs.errors import Refused, did_you_mean
+from ...jobs.errors import Refused, did_you_mean, explain
 from .. import VERSION
-from . import flags
+from . import flags, words
 
 _MODULES = {
+    "run": "launching",
+    "start": "launching",
+    "wait": "managing",
+    "ps": "listing",
+    "logs": "logs",
+    "kill": "managing",
+    "restart": "launching",
+    "clear": "managing",
+    "scripts": "listing",
     "ui": "setup",
+    "install": "setup",
+    "doctor": "doctor",
+    "completion": "setup",
 }
 
 
@@ -31,7 +45,21 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except Refused as error:
-            raise click.ClickException(str(error)) from None
+            _give_up(ctx, error)
+        except BrokenPipeError:
+            # Python would try to flush again as it exits, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            ctx.exit(128 + signal.SIGPIPE)
+        except OSError as error:
+            _give_up(ctx, Refused(explain(error)))
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)
+
+
+def _give_up(context: click.Context, error: Refused) -> NoReturn:
+    words.refusal(error)
+    # Their other codes are the job's.
+    context.exit(125 if context.invoked_subcommand in ("run", "wait") else 1)
 
 
 @click.group(
@@ -43,17 +71,31 @@ class _Commands(click.Group):
 @flags.dev_tools
 @click.option("--http", is_flag=True, help="Serve MCP at /mcp, and the dashboard, over HTTP.")
 @flags.address
+@click.option("--list-scripts", is_flag=True, help="The same as the scripts command.")
+@flags.as_json
 @click.version_option(VERSION, prog_name="jobkeep", message="%(prog)s %(version)s")
 @click.pass_context
-def jobkeep(context: click.Context, http: bool) -> None:
-    """Runs a project's scripts as jobs that outlive their host. With no command, serves MCP on stdio."""
+def jobkeep(context: click.Context, http: bool, list_scripts: bool) -> None:
+    """Runs a project's scripts as jobs that outlive their host. With no command, serves MCP on stdio.
+
+    \b
+    Examples:
+      jobkeep install claude-code
+      jobkeep start dev --until ready
+      jobkeep ps
+      jobkeep --http --port 8123
+    """
     command, host, port = context.invoked_subcommand, flags.given("host"), flags.given("port")
-    if command and http:
-        context.fail("--http takes no command.")
+    if command and (http or list_scripts):
+        context.fail(f"{'--http' if http else '--list-scripts'} takes no command.")
     if (host, port) != (None, None) and not http and command != "ui":
         context.fail("--port and --host go with --http or ui.")
     if command:
         return
+    if list_scripts:
+        from .listing import scripts
+
+        context.invoke(scripts)
     from .. import serving
     from ..project import LiveProject
 

@@ -1,0 +1,127 @@
+"""`logs`."""
+
+import json
+from collections.abc import Iterable
+from functools import partial
+from typing import TYPE_CHECKING
+
+import click
+
+from ...jobs.job import Job
+from ...jobs.logs import selection, terminal
+from ...jobs.logs.log import START, STREAMS, Position
+from ...jobs.logs.stream import Piece
+from ...jobs.tasks import in_thread, task_group
+from ..replies.fields import cursor_at
+from ..service import Service
+from . import arguments, copying, flags
+from .session import perform
+
+if TYPE_CHECKING:
+    from ...jobs.logs.search import Pattern
+
+_PAGE_CHARS = 16 << 20
+
+
+@click.command()
+@click.argument("job", type=arguments.JOB)
+@click.option("--follow", "-f", is_flag=True, help="Go on until the job ends. Ctrl-C leaves it running.")
+@click.option("--tail", "-n", type=click.IntRange(0, 10**12), metavar="N", help="Only the last N lines.")
+@click.option("--grep", metavar="REGEX", help="Only lines that match. (?i) ignores case.")
+@click.option("--stream", type=click.Choice(list(STREAMS)), default="both", help="Default: both, merged.")
+@flags.as_json
+@flags.project
+def logs(job: str, follow: bool, tail: int | None, grep: str | None, stream: str) -> None:
+    """Print a job's output.
+
+    \b
+    Examples:
+      jobkeep logs build | less
+      jobkeep logs -f -n 20 dev
+      jobkeep logs test --grep '(?i)error|failed'
+    """
+    pattern = None
+    if grep:
+        from ...jobs.logs.search import Pattern
+
+        pattern = Pattern(grep)
+
+    async def command(service: Service) -> None:
+        found = await service.find(job)
+
+        def find_start() -> Position:
+            with service.engine.log(found, stream) as log:
+                return START if tail is None else selection.start_of_last(log, tail, pattern)
+
+        start = await in_thread(find_start)
+        printer = _Printer(found, pattern)
+        if follow:
+            await _follow(service, found, start, stream, printer)
+        elif flags.given("json"):
+            await _print_pages(service, found, start, stream, grep)
+        else:
+
+            def print_all() -> None:
+                with service.engine.log(found, stream) as log:
+                    printer.show(log.runs(start))
+                printer.finish()
+
+            await in_thread(print_all)
+
+    perform(command)
+
+
+async def _follow(service: Service, job: Job, start: Position, stream: str, printer: "_Printer") -> None:
+    async def stop_when_unread() -> None:
+        await copying.reader_gone()
+        raise BrokenPipeError
+
+    async with task_group() as tasks:
+        tasks.start_soon(stop_when_unread)
+        await copying.Copier(printer.show, start).copy(service.follow(job, cursor_at(start, job), stream))
+        tasks.cancel_scope.cancel()
+    await in_thread(printer.finish)
+
+
+async def _print_pages(service: Service, job: Job, start: Position, stream: str, grep: str | None) -> None:
+    page = {"cursor": cursor_at(start, job), "more": True}
+    while page.get("more"):
+        page = await service.get_output(
+            job.id, cursor=page["cursor"], grep=grep, stream=stream, max_chars=_PAGE_CHARS
+        )
+        await in_thread(partial(copying.write, copying.STDOUT, f"{json.dumps(page)}\n".encode()))
+
+
+class _Printer:
+    """Both streams onto stdout, and no line of one run into a line of the other."""
+
+    def __init__(self, job: Job, pattern: "Pattern | None") -> None:
+        self._job, self._as_json = job, flags.given("json")
+        self._sieve = pattern and selection.Sieve(pattern)
+        self._mid_line: int | None = None
+
+    def show(self, pieces: Iterable[Piece]) -> None:
+        for piece in pieces:
+            self._print(piece.stream, self._sieve.feed(piece) if self._sieve else piece.data)
+            if not piece.data:
+                copying.note_gap(piece)
+
+    def finish(self) -> None:
+        if self._sieve:
+            for stream in STREAMS["both"]:
+                self._print(stream, self._sieve.finish(stream))
+
+    def _print(self, stream: int, data: bytes) -> None:
+        if not data:
+            return
+        if self._as_json:
+            line = {
+                "job_id": self._job.id,
+                "stream": ("stdout", "stderr")[stream],
+                "output": terminal.text(data),
+            }
+            data = f"{json.dumps(line)}\n".encode()
+        elif self._mid_line not in (None, stream):
+            data = b"\n" + data
+        self._mid_line = None if data.endswith(b"\n") else stream
+        copying.write(copying.STDOUT, data)
