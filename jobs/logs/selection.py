@@ -39,16 +39,16 @@ class Sieve:
 
     def __init__(self, pattern: "Pattern") -> None:
         self._pattern = pattern
-        self._unfinished = [b"", b""]
+        self._unfinished = [bytearray(), bytearray()]
 
     def feed(self, piece: Piece) -> bytes:
         """A gap ends a line, as the end of the output does."""
-        data = self._unfinished[piece.stream] + piece.data
-        whole = data.rfind(b"\n") + 1
-        if not piece.data or len(data) - whole > _LONGEST_HELD:
-            whole = len(data)
-        self._unfinished[piece.stream] = data[whole:]
-        return self._pattern.keep_matching(data[:whole])
+        held, whole = self._unfinished[piece.stream], piece.data.rfind(b"\n") + 1
+        if not whole and piece.data and len(held) < _LONGEST_HELD:
+            held += piece.data
+            return b""
+        self._unfinished[piece.stream] = bytearray(piece.data[whole:])
+        return self._pattern.keep_matching(bytes(held) + piece.data[:whole])
 
     def finish(self, stream: int) -> bytes:
         return self.feed(Piece(stream, 0, 0, b""))

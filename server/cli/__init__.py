@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -100,7 +99,7 @@ def jobkeep(context: click.Context, http: bool, list_scripts: bool) -> None:
     from ..project import LiveProject
 
     projects = LiveProject(flags.project_options())
-    if not http and sys.stdin.isatty():
+    if not http and os.isatty(0):
         click.echo("jobkeep: serving MCP on stdio. For the commands, see jobkeep --help.", err=True)
     serving.serve(
         projects,

@@ -99,7 +99,7 @@ def kill(jobs: tuple[str, ...], everything: bool, all_projects: bool, grace: flo
         if flags.given("json"):
             _print_json(reply["jobs"], several=len(jobs) != 1)
         elif reply["jobs"]:
-            words.say("\n".join(map(outcome.sentence, reply["jobs"])))
+            words.say("\n".join(map(_after_kill, reply["jobs"])))
         elif everything:
             words.note("nothing is running")
         return int(missed or any("leftover_pids" in job or job["status"] in LIVE for job in reply["jobs"]))
@@ -145,6 +145,11 @@ def clear(jobs: tuple[str, ...], status: str | None, older_than: float | None, a
         return int(missed)
 
     perform(command)
+
+
+def _after_kill(job: Reply) -> str:
+    ended_before = job["status"] not in ("killed", *LIVE) and "leftover_pids" not in job
+    return outcome.sentence(job) + "\n  It had already ended, and no process of it is left." * ended_before
 
 
 async def _find_each(service: Service, references: tuple[str, ...]) -> tuple[list[Job], bool]:
