@@ -53,11 +53,17 @@ class Pattern:
 
     def keep_matching(self, data: bytes) -> bytes:
         """Those of these whole lines that match, as they were written, each with a newline."""
-        if self._literal and self._literal not in terminal.clean(data):
+        cleaned = terminal.clean(data) if self._literal else data
+        if self._literal not in cleaned:
             return b""
-        numbers = self._line_numbers(terminal.text(data))
-        lines = data.split(b"\n") if numbers else []
-        return b"".join([lines[number] + b"\n" for number in numbers])
+        if self._literal and cleaned is data:  # many times quicker where most lines match
+            literal = self._literal
+            kept = [line for line in data.split(b"\n") if line.find(literal) >= 0]
+        else:
+            numbers = self._line_numbers(terminal.text(data))
+            lines = data.split(b"\n") if numbers else []
+            kept = [lines[number] for number in numbers]
+        return b"\n".join([*kept, b""])
 
     def _scan(self, log: Log, blocks: Iterator[Piece], backward: bool, deadline: float) -> Iterator[Piece]:
         for block in blocks:
