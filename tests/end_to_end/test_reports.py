@@ -1,0 +1,73 @@
+"""Reports, as replies carry them. tests/jobs/reports has each tool's formats."""
+
+import json
+
+from support.sandbox import PYTHON
+
+NOISE = "yes 'a line of noise from a long build, of about the usual length' | head -n"
+ERROR = "echo \"src/a.ts(3,7): error TS2322: Type 'string' is not assignable to type 'number'.\""
+
+
+async def test_an_early_failure_is_found_in_noise_and_shrinks_the_tail(shared):
+    job = await shared.run(f"{ERROR}; {NOISE} 100000; exit 2")
+    [diagnostic] = job["report"]["diagnostics"]
+    assert (diagnostic["file"], diagnostic["line"], diagnostic["code"]) == ("src/a.ts", 3, "TS2322")
+    assert "src/a.ts:3:7" in shared.text
+    assert len(job["output"]) < 1000
+    assert "partial" not in job["report"]
+
+
+async def test_a_huge_log_is_read_at_both_ends_and_says_so(shared):
+    job = await shared.run(f"{ERROR}; {NOISE} 600000; {ERROR.replace('a.ts', 'z.ts')}; exit 2")
+    assert [each["file"] for each in job["report"]["diagnostics"]] == ["src/a.ts", "src/z.ts"]
+    assert "partial" in job["report"]
+
+
+async def test_only_the_exit_code_decides(shared, shared_sandbox):
+    job = await shared.run("echo '3 passed'; echo odd >&2; exit 2")
+    assert (job["status"], job["exit_code"]) == ("failed", 2)
+    assert "odd" in job["output"]
+    assert "report" not in job
+    shared_sandbox.write("test_it.py", "def test_good(): pass\ndef test_bad(): assert 1 == 2\n")
+    piped = await shared.run(f"{PYTHON} -m pytest -p no:cacheprovider test_it.py | tail -30")
+    assert (piped["status"], piped["report"]["summary"]["failed"]) == ("completed", 1)
+    assert "exited 0" in piped["hint"]
+    failed = await shared.run(
+        f"{PYTHON} -m pytest -p no:cacheprovider test_it.py -k good; echo too little coverage; exit 1"
+    )
+    assert "It failed" in failed["hint"]
+    assert "too little coverage" in failed["output"]
+
+
+async def test_a_long_report_is_cut_with_its_total_and_paged(shared):
+    job = await shared.run(
+        'for n in $(seq 400); do echo "a.ts($n,1): error TS2304: Cannot find name x$n."; done; exit 2'
+    )
+    report = job["report"]
+    assert report["diagnostics_total"] == 400
+    lines = [each["line"] for each in report["diagnostics"]]
+    while "cursor" in report:
+        report = (await shared.call("get_output", job_id=job["job_id"], cursor=report["cursor"]))["report"]
+        lines += [each["line"] for each in report["diagnostics"]]
+    assert lines == list(range(1, 401))
+
+
+async def test_a_finished_job_is_parsed_once(shared, shared_sandbox):
+    job = await shared.run(f"{ERROR}; {NOISE} 1000")
+    saved = shared_sandbox.state / "jobs" / job["job_id"] / "report.json"
+    saved.write_text(json.dumps(json.loads(saved.read_text())).replace("TS2322", "SAVED"))
+    assert (await shared.call("wait_job", job_id=job["job_id"]))["report"]["diagnostics"][0][
+        "code"
+    ] == "SAVED"
+
+
+async def test_a_watcher_reports_its_last_cycle(server, sandbox):
+    sandbox.write("tsconfig.json", {"compilerOptions": {"noEmit": True, "lib": ["es5"], "types": []}})
+    sandbox.write("a.ts", "let n: number = 'text';")
+    broken = await server.start("tsc --watch", until="log:Found 1 error")
+    assert broken["report"]["diagnostics"][0]["code"] == "TS2322"
+    sandbox.write("a.ts", "let n: number = 1;")
+    fixed = await server.call(
+        "wait_job", job_id=broken["job_id"], until="log:Found 0", cursor=broken["cursor"]
+    )
+    assert fixed["report"] == {"tool": "tsc"}
