@@ -1,5 +1,6 @@
 """The conditions that a wait can be for."""
 
+import math
 import os
 import re
 import time
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
 
 _HOLDER_CHECK_SECONDS = 0.3
 _SERVER_ERROR_SECONDS = 2.0
-_URL_GRACE_SECONDS = 3.0
+_GRACE_SECONDS = 3.0
+_BOOT_SECONDS = 60.0
 
 
 @dataclass(slots=True)
@@ -36,6 +38,8 @@ class Look:
     visible: Scope
     start: Position = START
     """Output before this does not count."""
+    last_chance: bool = False
+    """The wait is out of time: this check is the final one."""
     ready: bool | None = None
     cause: str = ""
     """Why the wait ended early, or what it still lacks."""
@@ -66,24 +70,25 @@ class Exit(Condition):
 class Ready(Condition):
     def __init__(self) -> None:
         self._listening_since: float | None = None
-        self._last_sample: tuple[float, float] | None = None
+        self._sampled_at = 0.0
+        self._cpu_seconds: dict[int, float] = {}
 
     async def check(self, look: Look) -> bool | None:
         if not look.job.is_live:
             return None
-        ports, printed, busy = await in_thread(lambda: self._read(look), "processes")
+        ports, printed, booting = await in_thread(lambda: self._read(look), "processes")
         look.cause = "it listens on no port yet"
         if not ports:
             return None
-        self._listening_since = self._listening_since or time.monotonic()
-        in_grace = time.monotonic() < self._listening_since + _URL_GRACE_SECONDS
         urls = [url for port, url in printed.items() if port in ports]
-        if in_grace:
-            # A server that is still at work may be about to print its URL, or to open the port that it named.
-            if not urls and busy:
+        self._listening_since = self._listening_since or time.monotonic()
+        young = (look.job.elapsed_seconds or 0) < _BOOT_SECONDS
+        if young and not look.last_chance and time.monotonic() < self._listening_since + _GRACE_SECONDS:
+            # It may be about to print its URL, to open the port that it named, or to start a second server.
+            if booting:
                 return None
-            for port in printed.keys() - ports:
-                if not urls and not await network.accepts(port):
+            for port in () if urls else printed:
+                if not await network.accepts(port):
                     return None
         for url in urls:
             look.cause = f"{url} does not answer yet"
@@ -96,13 +101,32 @@ class Ready(Condition):
         return True
 
     def _read(self, look: Look) -> tuple[list[int], dict[int, str], bool]:
+        """Its ports, the URLs that it printed, and whether a process that may yet add to them is at work."""
         members = look.job.tree().members()
-        if not (ports := network.listening_ports(members)):
+        busy = self._busy(members)
+        listeners = {member: ports for member in members if (ports := network.listening_ports([member]))}
+        if not listeners:
             return [], {}, False
-        before, self._last_sample = self._last_sample, (time.monotonic(), cpu_seconds(members))
-        busy = not before or self._last_sample[1] - before[1] > (self._last_sample[0] - before[0]) / 10
+        ports = sorted({port for ports in listeners.values() for port in ports})
         with look.engine.log(look.job) as log:
-            return ports, network.printed_urls(log), busy or any(map(_wants_cpu, members))
+            printed = network.printed_urls(log)
+        # A server that has given its URL is done, and so are its workers, however busy they are.
+        done = {member.pid for member, own in listeners.items() if printed.keys() & own}
+        return ports, printed, any(not _descends_from(member, done) for member in busy)
+
+    def _busy(self, members: list[psutil.Process]) -> list[psutil.Process]:
+        before, self._cpu_seconds = (
+            self._cpu_seconds,
+            {member.pid: cpu_seconds([member]) for member in members},
+        )
+        since, self._sampled_at = self._sampled_at, time.monotonic()
+        a_little = (self._sampled_at - since) / 4
+        return [
+            member
+            for member in members
+            if _wants_cpu(member)
+            or self._cpu_seconds[member.pid] - before.get(member.pid, math.inf) > a_little
+        ]
 
 
 class OwnPort(Condition):
@@ -222,3 +246,9 @@ def _wants_cpu(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
         return process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
     return False
+
+
+def _descends_from(process: psutil.Process, pids: set[int]) -> bool:
+    with suppress(psutil.Error):
+        return process.pid in pids or any(parent.pid in pids for parent in process.parents())
+    return True

@@ -2,7 +2,6 @@
 
 import math
 import re
-import time
 from collections.abc import AsyncIterator
 from contextlib import closing
 
@@ -16,15 +15,19 @@ from .logs.log import Position, moved
 from .logs.stream import Piece
 from .until import Condition, Exit, Look, holder_of
 
-_LEAST_SECONDS = 1.0
+_LAST_CHECK_SECONDS = 1.0
 """Even a wait of no time gets the keeper's word, and one check."""
+_ANSWER_SECONDS = 10.0
+_NEW_CRASH_SECONDS, _OLD_CRASH_SECONDS = 0.2, 1.5
 _CRASHED = re.compile(
     r"\[nodemon\] app crashed|^Failed running '|Watcher Process failed|Application startup failed"
     r"|Error loading ASGI app",
     re.MULTILINE,
 )
 _RESTARTED = re.compile(r"\[nodemon\] (?:re)?starting|Restarting|Reloading|Watcher Process started")
-_PORT_TAKEN = re.compile(r"EADDRINUSE|[Aa]ddress already in use|[Pp]ort \d+ is (?:already )?in use")
+_PORT_TAKEN = re.compile(
+    r"EADDRINUSE|[Aa]ddress already in use|[Pp]ort \d+ is (?:already )?in use(?!.*(?:instead|another))"
+)
 _PORT = re.compile(r"(?:[:, ]|port[ =]?)(\d{4,5})\b")
 
 
@@ -34,6 +37,7 @@ class Watch:
     def __init__(self, engine: Engine, job: Job, link: Link | None = None) -> None:
         self._engine, self._link = engine, link
         self.job = job
+        self.launched = link is not None
 
     def close(self) -> None:
         if self._link:
@@ -60,7 +64,7 @@ async def wait(look: Look, condition: Condition | None, seconds: float, link: Li
     watch = Watch(look.engine, look.job, link)
     deadline = anyio.current_time() + seconds
     try:
-        with anyio.move_on_after(max(seconds, _LEAST_SECONDS if condition else 10)):
+        with anyio.move_on_after(seconds + _LAST_CHECK_SECONDS if condition else _ANSWER_SECONDS):
             if link:
                 await watch.next()
             if isinstance(condition, Exit):
@@ -80,14 +84,19 @@ async def wait(look: Look, condition: Condition | None, seconds: float, link: Li
 
 async def _wait_for(condition: Condition, look: Look, watch: Watch, deadline: float) -> None:
     seen: Position | None = None
+    crash, crash_counts_at = "", math.inf
     while True:
         job = look.job = watch.job
-        began = time.monotonic()
+        began = anyio.current_time()
+        look.last_chance = began >= deadline
         with look.engine.log(job) as log:
-            last_words = (
-                excerpt.tail(log, look.start, 40, 4000).text if log.sizes != seen or not job.is_live else ""
-            )
-            seen = log.sizes
+            if log.sizes != seen:
+                last_words = excerpt.tail(log, look.start, 40, 4000).text
+                crash = _crash_in(last_words)
+                # A crash from before this wait may have just been mended, and watchers take a moment to notice.
+                patience = _OLD_CRASH_SECONDS if seen is None and not watch.launched else _NEW_CRASH_SECONDS
+                crash_counts_at = min(crash_counts_at, began + patience) if crash else math.inf
+                seen = log.sizes
         look.ready = await condition.check(look) if job.started_at else None
         if look.ready is not None:
             look.cause = "" if look.ready else look.cause
@@ -95,19 +104,19 @@ async def _wait_for(condition: Condition, look: Look, watch: Watch, deadline: fl
         if not job.is_live and not (condition.outlives_job and job.status == "completed"):
             look.cause = await _port_in_the_way(look, last_words) or "the job ended first"
             return
-        if crash := _crash_in(last_words):
+        if began >= crash_counts_at or (crash and look.last_chance):
             look.cause = (
                 await _port_in_the_way(look, last_words) or f"its app crashed, and its watcher waits: {crash}"
             )
             return
         if not job.started_at:
             look.cause = "it has not started yet"
-        if anyio.current_time() >= deadline:
+        if look.last_chance:
             return
-        pause = math.inf
+        now, next_check = anyio.current_time(), min(deadline, crash_counts_at)
         if condition.pause_seconds and job.started_at:
-            pause = max(condition.pause_seconds, min(time.monotonic() - began, 0.1))
-        with anyio.CancelScope(deadline=min(deadline, anyio.current_time() + pause)):
+            next_check = min(next_check, now + max(condition.pause_seconds, min(now - began, 0.1)))
+        with anyio.CancelScope(deadline=next_check):
             await (
                 watch.next(None if condition.pause_seconds else seen)
                 if job.is_live

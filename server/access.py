@@ -12,8 +12,17 @@ from ..jobs.spec import JobSpec
 from .devtools import NAMES as BUILT_IN
 from .project import LiveProject, Project, Script
 
-AS_IN_CI = {"CI": "true", "FORCE_COLOR": "0"}
-"""What `npm_run` adds to a script's environment."""
+_AGENT_MARKS = (
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CODEX_THREAD_ID",
+    "COPILOT_AGENT",
+    "CURSOR_AGENT",
+    "GEMINI_CLI",
+    "OPENCODE",
+)
+AS_IN_CI = {"CI": "true", "FORCE_COLOR": "0"} | dict.fromkeys(_AGENT_MARKS, "")
+"""What `npm_run` adds to a script's environment. Under an agent, Vitest and Jest leave out the files that pass."""
 
 
 class Access:

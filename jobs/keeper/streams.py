@@ -15,6 +15,7 @@ _READ_BYTES = 65536
 _READS_PER_TURN = 16  # then the other stream, orders and timers get their turn
 _TERMINAL_SIZE = struct.pack("HHHH", 50, 200, 0, 0)
 _END_OF_FILE_KEY = b"\x04"
+_LINE_ENDERS = (b"\n", b"\r", b"\x03", _END_OF_FILE_KEY)
 
 
 class Streams:
@@ -61,7 +62,7 @@ class Streams:
         if len(self._unsent) + len(data) > 4 * limits.INPUT_BYTES:
             return f"it has not yet read {len(self._unsent):,} bytes of earlier input"
         self._unsent += data
-        self._mid_line = not data.endswith((b"\n", b"\r")) if data else self._mid_line
+        self._mid_line = not data.endswith(_LINE_ENDERS) if data else self._mid_line
         if eof and self._is_terminal:
             self._unsent += _END_OF_FILE_KEY * (1 + self._mid_line)  # the first only hands over the line
             self._mid_line = False

@@ -150,10 +150,15 @@ def _start_of(data: bytes, budget: int) -> tuple[str, int]:
     """As much of a long line as fits, and the number of raw bytes that it stands for."""
     start, length = _last_frame(data), budget
     while True:
-        raw = data[start : start + length]
-        raw = raw[: terminal.whole_length(raw) or None]
-        text = terminal.text(raw)
-        excess = cost(text) - budget
-        if excess <= 0:
-            return text, start + len(raw)
+        text = terminal.text(data[start : start + length])
+        if (excess := cost(text) - budget) <= 0:
+            break
         length -= (excess + 1) // 2
+    # Not within a character or an escape code, nor before a backspace: the halves must read as the whole does.
+    line = data[start : start + length + _LONG_LINE]
+    whole = terminal.text(line)
+    for cut in [*range(min(length, len(line)), max(0, length - 20), -1), *range(length, len(line) + 1)]:
+        head = terminal.text(line[:cut])
+        if head + terminal.text(line[cut:]) == whole and cost(head) <= budget:
+            return head, start + cut
+    return text, start + min(length, len(line))

@@ -41,6 +41,7 @@ class Log:
         return self
 
     def __exit__(self, *_: object) -> None:
+        vars(self).pop("_turns", None)  # unmaps it
         for stream in self.streams:
             stream.close()
 

@@ -11,7 +11,7 @@ _ESCAPE = re.compile(
 )
 _EARLIER_FRAMES = re.compile(rb"(?m)^[^\n]*\r(?=[^\r\n])")
 _LINE_WITH_BACKSPACE = re.compile(rb"(?m)^[^\n\x08]*\x08[^\n]*")
-_UNPRINTABLE = bytes([*range(8), 11, 12, *range(14, 32), 127])
+_MEANINGLESS = bytes([*range(7), 11, 12, *range(14, 27), *range(28, 32), 127])
 _UNFINISHED_END = re.compile(
     rb"(?:\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b\n]*\x1b?|[ -/]*)"
     rb"|[\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})\Z"
@@ -22,8 +22,8 @@ def clean(data: bytes) -> bytes:
     """Removes escape codes, overwritten frames and NULs. Plain text is passed over at memory speed."""
     if b"\x1b" in data:
         data = _ESCAPE.sub(b"", _TO_FIRST_COLUMN.sub(b"\r", data))
-    if b"\0" in data:
-        data = data.replace(b"\0", b"")
+    if b"\0" in data or b"\a" in data:
+        data = data.translate(None, b"\0\a")
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n")
         if b"\r" in data:
@@ -35,7 +35,7 @@ def clean(data: bytes) -> bytes:
 
 def text(data: bytes) -> str:
     """Raw output as valid Unicode that holds no control character but tab and newline."""
-    return clean(data).translate(None, _UNPRINTABLE).decode(errors="replace")
+    return clean(data.translate(None, _MEANINGLESS)).decode(errors="replace")
 
 
 def whole_length(data: bytes) -> int:

@@ -23,7 +23,6 @@ from .root import local_path
 from .settings import Given
 
 _NOTES = ("$schema", "$comment", "_comment", "//")
-_READY = re.compile(rf"exit|(port|tcp):\d{{1,5}}|log:.{{1,{limits.REGEX_CHARS}}}|https?://.+", re.DOTALL)
 
 
 def _text(value: str) -> str:
@@ -39,15 +38,12 @@ def _command(value: str) -> str:
 
 
 def _ready(value: str) -> str:
-    if not _READY.fullmatch(value):
-        raise ValueError("write exit, port:N, tcp:N, log:REGEX or a loopback URL")
-    if value.startswith("log:"):
-        import regex
+    from ...jobs import until
 
-        try:
-            regex.compile(value.removeprefix("log:"))
-        except (regex.error, RecursionError) as error:
-            raise ValueError(f"not a valid regular expression: {error}") from None
+    try:
+        until.parse("ready", value)
+    except Refused as error:
+        raise ValueError(str(error)) from None
     return value
 
 

@@ -40,7 +40,11 @@ def on_outcome(job: Job, report: Report | None, leftovers: bool, path: str) -> s
         )
     if job.status == "completed" and report and has_faults(report):
         return "It exited 0, but its output has failures: a pipe such as `| tail` or `|| true` hides the exit code."
-    if job.status == "failed" and report and not has_faults(report):
+    if job.status == "failed" and report and "diagnostics_elsewhere" in report and not has_faults(report):
+        return "These files are clean; it failed on errors in others."
+    if job.status in ("failed", "killed", "timed_out") and report and not has_faults(report):
+        if job.status != "failed":
+            return "It did not finish: its report covers only what it had printed."
         return "It failed, although no failure is in its report: the cause is in the output."
     if job.exit_code == 127:
         return f"Exit code 127 means that a command was not found. The PATH searched: {path[:600]}"

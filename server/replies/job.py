@@ -42,7 +42,7 @@ async def after_wait(look: Look, until: str | None, fed: str | None = None, max_
             await _on_outcome(engine, job, report, vitals),
         ]
         answered = (report and report_pages.has_faults(report)) or (report and job.status == "completed")
-        glance = fed is None and (answered or job.is_live)
+        glance = fed is None and (answered or (job.is_live and not (until and look.ready is False)))
         return _finish(reply, job, log, look.start, None, bool(glance), report, advice, max_chars)
 
 
@@ -197,6 +197,8 @@ def _finish(
         room = max(room - size(reply["report"]) - 70, _LEAST_OUTPUT // 2)
     if glance and log.bytes_between(start, log.end) > _GLANCE[1] // (1 + bool(report)):
         lines, room = lines or _GLANCE[0], min(room, _GLANCE[1] // (1 + bool(report)))
+    if report and "tests" in report:
+        start = log.end[0], start[1]  # stdout holds the JSON that the report was made from
     shown = excerpt.tail(log, start, lines, room)
     if shown.squeezed and not glance:
         paths = _paths(log)
@@ -204,7 +206,7 @@ def _finish(
             reply |= paths
             shown = excerpt.tail(log, start, lines, room - size(paths))
     if shown.squeezed or (glance and shown.omitted_bytes and job.status != "killed"):
-        advice.append("get_output has what is left out: grep it, or page from tail 0.")
+        advice.append("get_output (grep, or tail 0) has the rest.")
     return _with_output(reply, job, shown, advice)
 
 

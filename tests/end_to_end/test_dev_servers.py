@@ -70,11 +70,10 @@ async def test_http_server_is_ready_in_one_call(shared, host):
 
 async def test_a_two_process_script(server, sandbox):
     api, web = free_port(), free_port()
-    sandbox.scripts(dev=f"{http_server(api)} & {http_server(web)} & wait")
+    sandbox.scripts(dev=f"{http_server(api)} & (seq 30000000 >/dev/null; {http_server(web)}) & wait")
     job = await server.call("dev")
-    assert all("Directory listing" in fetch(url) for url in job["urls"])
-    await server.call("wait_job", job_id="dev", until=f"port:{api}")
-    assert (await server.call("wait_job", job_id="dev", until=f"port:{web}"))["ports"] == sorted([api, web])
+    assert job["ports"] == sorted([api, web])
+    assert ["Directory listing" in fetch(url) for url in job["urls"]] == [True, True]
     await server.call("kill_job", job_id="dev")
     assert not accepts(api)
     assert not accepts(web)

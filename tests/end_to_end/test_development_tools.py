@@ -219,7 +219,7 @@ async def test_a_timeout_ends_the_server_and_keeps_the_results_so_far(shared, sh
         if (folder / "hanging").exists():
             break
     assert (folder / "started").exists()
-    assert results(reply)["quick"] == "passed"
+    assert sorted(results(reply).values()) == ["interrupted", "passed"]
     assert (await shared.call("run_e2e_tests", **where, mode="wait"))["job_id"] == reply["job_id"]
 
 

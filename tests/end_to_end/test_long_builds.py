@@ -40,8 +40,8 @@ async def test_a_repl_is_driven_across_servers(sandbox):
 
         assert (await type_in("x * 7\n", r"log:^\d+$"))["matched"] == "42"
         await type_in("import time; print('asleep'); time.sleep(300)\n", "log:^asleep")
-        assert (await type_in("\x03", "log:KeyboardInterrupt"))["status"] == "running"
-        await server.call("wait_job", job_id="repl", until="log:>>> $")
+        assert "KeyboardInterrupt" in (await type_in("\x03", "log:^>>> $"))["output"]
+        assert (await type_in("x\n", r"log:^>>> $"))["output"] == "x\n6\n>>> "
         assert (await server.call("send_input", job_id="repl", eof=True, until="exit"))["exit_code"] == 0
 
 

@@ -69,7 +69,7 @@ async def test_an_edit_is_announced_and_leaves_jobs_alone(sandbox, era):
                 heard.append(event)
 
     async with sandbox.serve(era=era, message_handler=hear) as server, anyio.create_task_group() as tasks:
-        job = await server.call("old", mode="start")
+        job = await server.call("old", mode="start", until="log:sleep")
         if era == "auto":
             await tasks.start(listen)
         os.rename(

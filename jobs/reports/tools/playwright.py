@@ -136,10 +136,11 @@ class PlaywrightJson(JsonParser):
         for suite in document["suites"]:
             file = os.path.join(root, suite["file"])
             counts = {"passed": 0, "failed": 0, "skipped": 0}
-            for spec in _specs(suite):
-                for test in spec["tests"]:
-                    counts[self._test(spec, test, file)] += 1
-            self.file_result(file, status_of(**counts), **counts)
+            statuses = [self._test(spec, test, file) for spec in _specs(suite) for test in spec["tests"]]
+            for status in statuses:
+                counts[_OUTCOMES.get(status, "skipped")] += 1
+            cut_short = "interrupted" in statuses and not counts["failed"]
+            self.file_result(file, "interrupted" if cut_short else status_of(**counts), **counts)
             self.run.count(**counts)
         for error in document["errors"]:
             at = error.get("location")
@@ -148,6 +149,8 @@ class PlaywrightJson(JsonParser):
 
     def _test(self, spec: Any, test: Any, file: str) -> str:
         status = {"expected": "passed", "unexpected": "failed"}.get(test["status"], test["status"])
+        if status == "skipped" and any(result["status"] == "interrupted" for result in test["results"]):
+            status = "interrupted"
         error: Entry = {"file": file, "line": None, "message": ""}
         if status in ("failed", "flaky"):
             thrown: Any = next((result["error"] for result in test["results"] if "error" in result), {})
@@ -164,7 +167,7 @@ class PlaywrightJson(JsonParser):
                 "error": error["message"],
             }
         )
-        return _OUTCOMES.get(status, "skipped")
+        return str(status)
 
 
 def folder_in_frame(line: str, file: str) -> str:
