@@ -44,6 +44,7 @@ class Log:
         vars(self).pop("_turns", None)  # unmaps it
         for stream in self.streams:
             stream.close()
+        self.__dict__.pop("_turns", None)  # the map holds a descriptor, and only a collection would free us
 
     @property
     def dropped_bytes(self) -> int:

@@ -30,7 +30,7 @@ class Pattern:
             self._regex = regex.compile(source, regex.MULTILINE, cache_pattern=False)
         except (regex.error, RecursionError, OverflowError, KeyError, ValueError) as error:
             raise Refused(
-                f"{source!r} is not a regular expression: {error}. Put a backslash before ( [ * + ? to match it."
+                f"{source!r:.200} is not a regular expression: {error}. Put a backslash before ( [ * + ? to match it."
             ) from None
         plain = re.fullmatch(r"(?:[^\\.^$*+?()\[\]{}|\ufffd]|\\[^\w\s])+", source)
         self._literal = re.sub(r"\\(.)", r"\1", source).encode(errors="replace") if plain else b""
