@@ -8,6 +8,10 @@ class Refused(Exception):
     """A call that was not carried out. The message names the cause and the remedy."""
 
 
+FAULTS = Refused, OSError, ImportError
+"""What `explain` puts into words. Anything else is a bug."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence, with a leading space, that names the nearest known word; empty if none is near."""
     import difflib
@@ -16,8 +20,12 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
 
 
-def explain(error: OSError) -> str:
-    """What the system refused, and what to do about it."""
+def explain(error: Refused | OSError | ImportError) -> str:
+    """What went wrong, and what to do about it."""
+    if isinstance(error, ImportError):
+        return f"{error}. If jobkeep was upgraded or removed, restart this server; its jobs go on."
+    if not isinstance(error, OSError):
+        return str(error)
     remedy = {
         errno.ENOSPC: "Free some disk space; clear_jobs removes old logs.",
         errno.EDQUOT: "Free some disk space; clear_jobs removes old logs.",

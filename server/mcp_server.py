@@ -16,7 +16,7 @@ from mcp.server.models import InitializationOptions
 from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
-from ..jobs.errors import Refused, did_you_mean, explain
+from ..jobs.errors import FAULTS, did_you_mean, explain
 from ..jobs.tasks import task_group
 from . import VERSION, replies
 from .progress import Update
@@ -125,8 +125,8 @@ class JobServer(Server[Any]):
         began = time.monotonic()
         try:
             reply = await tool.call(service, tool.validate(request.arguments or {}))
-        except (Refused, OSError) as error:
-            cause = clip(explain(error) if isinstance(error, OSError) else str(error), 2000)
+        except FAULTS as error:
+            cause = clip(explain(error), 2000)
             _log.debug("%s was refused: %s", name, cause)
             return types.CallToolResult(content=[types.TextContent(type="text", text=cause)], is_error=True)
         _log.debug("%s took %.1f ms %s", name, (time.monotonic() - began) * 1000, reply.get("job_id", ""))

@@ -10,7 +10,7 @@ import anyio
 
 from ..jobs import clearing, limits, until, waiting
 from ..jobs.engine import Engine, Launched
-from ..jobs.errors import Refused
+from ..jobs.errors import FAULTS, Refused, explain
 from ..jobs.job import Job, Scope
 from ..jobs.logs.stream import Piece
 from ..jobs.spec import JobSpec, shell_argv
@@ -163,9 +163,12 @@ class Service:
             "already_running": launched.twin and launched.twin.id,
         }
         look.details |= extra
-        async with reporting(self.progress, [look]):
-            await waiting.wait(look, condition, _seconds(options.wait_seconds), launched.link)
-        return await replies.after_wait(look, options.until)
+        try:
+            async with reporting(self.progress, [look]):
+                await waiting.wait(look, condition, _seconds(options.wait_seconds), launched.link)
+            return await replies.after_wait(look, options.until)
+        except FAULTS as error:  # a bare refusal would have the caller run it again
+            raise Refused(f"It was started, as job {launched.job.id}, but then: {explain(error)}") from None
 
     # Waiting
 
