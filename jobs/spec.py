@@ -49,11 +49,12 @@ class JobSpec:
         """Refuses what cannot run, before there is a job for it."""
         limits.check("The name", len(self.name), limits.NAME_CHARS, "characters")
         limits.check("The queue's name", len(self.queue), limits.NAME_CHARS, "characters")
-        limits.check("The list of arguments", len(self.argv), limits.ARGUMENTS, "words")
         words = "".join(self.argv)
         variables = "".join(f"{name}={value}" for name, value in self.env.items())
         given = "".join(self.argv[3:]) if self.argv[:3] == shell_argv("")[:3] else words
-        limits.check("The command", len(given.encode(errors="replace")), limits.COMMAND_BYTES)
+        # A script's command and its arguments have each been held to the limit, and its runner adds words.
+        most = limits.COMMAND_BYTES * (3 if self.script else 1)
+        limits.check("The command", len(given.encode(errors="replace")), most)
         limits.check("env", len(variables.encode(errors="replace")), limits.ENV_BYTES)
         if "\0" in words + variables + self.cwd:
             raise Refused("A command, its arguments, folder and env cannot hold a NUL character.")

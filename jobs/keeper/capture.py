@@ -27,6 +27,7 @@ class Capture:
         self._gaps: list[list[int]] = []  # stream, start, end
         self._trimmed: dict[int, list[int]] = {}  # each stream's gap that keeps it within the limit
         self._skipped: dict[int, list[int]] = {}  # and its newest gap from a failed write
+        self._cut_at_newline = [False, False]
         self._can_punch = True
         self._disk_is_full = False
         self._maskers: tuple[Masker, ...] = ()
@@ -80,6 +81,9 @@ class Capture:
                 self._disk_is_full = error.errno == errno.ENOSPC
         self.sizes[stream] += len(data)
         self._stored += written
+        if written and self._cut_at_newline[stream]:
+            self._restore_newline(stream)
+        self._cut_at_newline[stream] = written < len(data) and data.endswith(b"\n")
         if written < len(data):
             self._skip(stream, start + written)
         if self._stored > self._max_bytes:
@@ -94,6 +98,13 @@ class Capture:
             self._skipped[stream] = [stream, start, self.sizes[stream]]
             self._gaps.append(self._skipped[stream])
         self._home.note(gaps=self._gaps)
+
+    def _restore_newline(self, stream: int) -> None:
+        """Readers drop what follows a gap up to a newline, which would cost a line that is whole."""
+        gap = self._skipped[stream]
+        with suppress(OSError):
+            gap[2] -= os.pwrite(self._files[stream], b"\n", gap[2] - 1)
+            self._home.note(gaps=self._gaps)
 
     def _trim(self) -> None:
         """Drops the oldest output after the start, from the stream that has more of it."""
