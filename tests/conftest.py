@@ -7,6 +7,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    chaos = parser.getgroup("chaos", "the chaos run in tests/faults")
+    chaos.addoption("--chaos-jobs", type=int, default=300, help="how many jobs to start")
+    chaos.addoption("--chaos-kills", type=int, default=20, help="how many processes to kill, and to stop")
+    chaos.addoption("--chaos-seed", type=int, default=1)
+
+
 @pytest.fixture(scope="session")
 def anyio_backend():
     return "asyncio"
