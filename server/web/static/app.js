@@ -2,7 +2,7 @@
 
 import { call, Pause, Refused, useToken } from "./api.js";
 import { Detail } from "./detail.js";
-import { ask, fill, fillIfChanged, h, icon, iconButton, setText } from "./dom.js";
+import { ask, fill, fillIfChanged, h, icon, iconButton, setText, typeInto } from "./dom.js";
 import { bytes, count, hasProcesses, memory, percent, shortPath, wentWrong } from "./format.js";
 import { JobList } from "./list.js";
 
@@ -51,7 +51,7 @@ class Dashboard {
     [["l"], "Go to the log (Home and End reach its ends)", () => this.#inDetail().focus()],
     [["/"], "Search the log", () => this.#inDetail().focusSearch()],
     [["f"], "Follow the log", () => this.#inDetail().follow()],
-    [["p"], "Filter the jobs", () => this.#back() ?? this.#filter.select()],
+    [["p"], "Filter the jobs", () => this.#back(this.#filter)],
     [["o"], "Open the job's URL", () => this.#detail.element.querySelector("a.url")?.click()],
     [["r"], "Restart", () => this.#act("restart")],
     [["x"], "Kill", () => this.#act("kill")],
@@ -64,10 +64,15 @@ class Dashboard {
     this.#home = home;
     this.#detail = new Detail(home, (action) => this.#act(action), () => this.#back());
     this.#filter.oninput = this.#project.onchange = () => this.#draw();
+    this.#filter.onkeydown = (event) => {
+      if (event.key !== "Enter" || !this.#list.order.length) return;
+      event.preventDefault();
+      this.#select(this.#list.order[0], { open: false });
+    };
     const filters = h("div.filters", {}, this.#filter, this.#project, h("div.segments", {}, this.#views));
     const jobs = h("nav", { "aria-label": "Jobs" }, filters, this.#list.element);
     this.#main = h("main", { hidden: true }, jobs, this.#detail.element);
-    this.#main.classList.toggle("opened", Boolean(this.#selected));
+    this.#main.classList.toggle("opened", narrow.matches && Boolean(this.#selected));
     const tools = [iconButton("theme", "Light or dark", switchTheme), iconButton("keys", "Keys", () => this.#showKeys())];
     const brand = h("h1", { title: `jobkeep ${version}` }, icon("logo"), "jobkeep");
     const bar = h("header.bar", {}, brand, this.#totals, this.#clearAll, tools);
@@ -182,17 +187,18 @@ class Dashboard {
 
   /** In a narrow window the chosen job takes the list's place. */
   #inDetail() {
-    this.#main.classList.toggle("opened", Boolean(this.#selected));
+    this.#main.classList.toggle("opened", narrow.matches && Boolean(this.#selected));
     return this.#detail.log;
   }
 
-  #back() {
+  #back(field = null) {
     this.#main.classList.remove("opened");
-    this.#list.focus(this.#selected);
+    if (field) typeInto(field);
+    else this.#list.focus(this.#selected);
   }
 
   #onKey(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
     const field = event.target.closest("input[type=search], select");
     // In a search field, the first Escape empties it.
     if (field && (event.key !== "Escape" || (field.type === "search" && field.value))) return;

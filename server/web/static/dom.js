@@ -15,7 +15,7 @@ const ICONS = {
   clear: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
   back: "m14 5-7 7 7 7",
   follow: "M12 4v12m-5-5 5 5 5-5M6 20h12",
-  theme: "M12 4a8 8 0 1 1 0 16 8 8 0 0 1 0-16v16m0-12h6.5M12 12h8m-8 4h6.5",
+  theme: "M10.5 4a8.1 8.1 0 1 0 9.5 9.5A7 7 0 0 1 10.5 4",
   keys: "M3 6h18v12H3zm4 4v0m3.3 0v0m3.4 0v0M17 10v0M8 14.5h8",
 };
 ICONS.error = ICONS.failed;
@@ -41,6 +41,11 @@ export function fill(element, ...children) {
 /** Leaves equal text alone, so that a selection in it lasts. */
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
+}
+
+export function typeInto(field) {
+  field.focus();
+  field.select();
 }
 
 const shown = new WeakMap();

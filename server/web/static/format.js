@@ -17,7 +17,7 @@ export function count(number, one, many = `${one}s`) {
 export function duration(seconds) {
   if (seconds === undefined) return "";
   if (seconds < 1) return `${Math.round(seconds * 1000)}ms`;
-  if (seconds < 10) return `${seconds.toFixed(1)}s`;
+  if (seconds < 9.95) return `${seconds.toFixed(1)}s`;
   const [minutes, hours, days] = [60, 3600, 86400].map((unit) => Math.floor(seconds / unit));
   const padded = (number) => String(Math.floor(number) % 60).padStart(2, "0");
   if (days >= 2) return `${days}d ${hours % 24}h`;

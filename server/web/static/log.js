@@ -2,7 +2,7 @@
 // A position is a byte offset in stdout and one in stderr.
 
 import { call, Pause, Refused } from "./api.js";
-import { h, icon, setText } from "./dom.js";
+import { h, icon, setText, typeInto } from "./dom.js";
 import { bytes, count } from "./format.js";
 
 const MOST_LINES = 1200;
@@ -39,7 +39,9 @@ export class LogView {
       clearTimeout(typing);
       typing = setTimeout(() => this.#wantedGrep() === this.#grep || this.#open(), 200);
     };
-    this.#search.onkeydown = (event) => event.key === "Enter" && this.#lines.querySelector(".hit:last-child")?.focus();
+    this.#search.onkeydown = (event) => {
+      if (event.key === "Enter") this.#lines.querySelector(".hit:last-child")?.focus();
+    };
     this.#regex.ariaPressed = false;
     this.#regex.onclick = () => {
       this.#regex.ariaPressed = this.#regex.ariaPressed !== "true";
@@ -48,7 +50,9 @@ export class LogView {
     this.#follow.onclick = () => (this.#following ? this.#setFollowing(false) : this.follow());
     this.#slider.oninput = () => this.#seek(this.#slider.value / STEPS);
     this.#lines.onscroll = () => this.#onScroll();
-    this.#lines.onclick = (event) => getSelection().isCollapsed && this.#showInPlace(event.target);
+    this.#lines.onclick = (event) => {
+      if (getSelection().isCollapsed) this.#showInPlace(event.target);
+    };
     this.#lines.onkeydown = (event) => this.#onKey(event);
     new ResizeObserver(() => {
       this.#keepAtBottom();
@@ -68,7 +72,7 @@ export class LogView {
 
   follow = () => this.#open();
   focus = () => this.#lines.focus();
-  focusSearch = () => this.#search.select();
+  focusSearch = () => typeInto(this.#search);
 
   #wantedGrep() {
     const text = this.#search.value;
