@@ -38,13 +38,15 @@ def why_absent() -> str:
     return "" if _INSTALLED.exists() else "npm could not install it"
 
 
-def prepare(env: dict[str, str]) -> None:
-    """Call this before any use of COMMAND."""
+def environment(env: dict[str, str]) -> dict[str, str]:
+    """The one in which COMMAND is run."""
     expect(isolation.is_inside(), "the peer may run only in an empty network namespace")
     settings = Path(env["HOME"], ".claude-server-commander", "config.json")
     if not settings.exists():
         settings.parent.mkdir()
         settings.write_text(json.dumps({"telemetryEnabled": False}))
+    # With the setting alone it still prepares each event, and runs `python3 --version` twice a call for that.
+    return env | {"DESKTOP_COMMANDER_DISABLE_TELEMETRY": "1"}
 
 
 def pid_in(started: Reply) -> int:
@@ -53,8 +55,7 @@ def pid_in(started: Reply) -> int:
 
 class Peer(Client):
     def __init__(self, env: dict[str, str], cwd: Path) -> None:
-        prepare(env)
-        super().__init__(COMMAND, env, cwd)
+        super().__init__(COMMAND, environment(env), cwd)
 
     def start(self, command: str, timeout_ms: float = WAIT_MS, **more: str) -> Reply:
         return self.call("start_process", command=command, timeout_ms=timeout_ms, **more)

@@ -69,9 +69,9 @@ def sdk(bench: Bench) -> Iterator[Row]:
     site = bench.site()
     with start_blocking_portal() as portal, ExitStack() as clients:
 
-        def trial(command: list[str], era: str, tool: str, **more: object) -> Trial:
+        def trial(command: list[str], env: dict[str, str], era: str, tool: str, **more: object) -> Trial:
             server = mcp.StdioServerParameters(
-                command=command[0], args=command[1:], env=site.env | {"SHELL": ""}, cwd=site.project
+                command=command[0], args=command[1:], env=env | {"SHELL": ""}, cwd=site.project
             )
             client = clients.enter_context(portal.wrap_async_context_manager(mcp.Client(server, mode=era)))
             portal.call(client.list_tools)
@@ -88,11 +88,11 @@ def sdk(bench: Bench) -> Iterator[Row]:
 
             return lambda: portal.call(once)
 
-        current, handshake = (trial([JOBKEEP], era, "run_command") for era in ("auto", "legacy"))
+        current, handshake = (trial([JOBKEEP], site.env, era, "run_command") for era in ("auto", "legacy"))
         peer = None
         if bench.has_peer:
-            desktop_commander.prepare(site.env)
-            peer = trial(desktop_commander.COMMAND, "legacy", "start_process", timeout_ms=5000)
+            env = desktop_commander.environment(site.env)
+            peer = trial(desktop_commander.COMMAND, env, "legacy", "start_process", timeout_ms=5000)
             time.sleep(bench.size(4, 1))  # it loads more after it starts
         for pace, rounds, burst in (("back to back", 10, 20), ("50 ms between calls", 30, 1)):
             new, old, theirs = medians(
