@@ -6,10 +6,10 @@ import os
 import sqlite3
 import stat
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import aiosqlite
 import anyio
@@ -22,7 +22,6 @@ _PATIENCE_SECONDS = 20.0
 _BRIEF_SECONDS = 0.25
 _HELD = "Another jobkeep, perhaps a stopped one, is holding it. Resume or end that one, or try again."
 
-T = TypeVar("T")
 Parameters = Sequence[Any] | dict[str, Any]
 
 
@@ -77,23 +76,16 @@ class Database:
         if not self._connection:
             await self.query("SELECT 1")
 
-    async def query(self, sql: str, parameters: Parameters = ()) -> list[Any]:
-        return list(await self._once_free(lambda connection: connection.execute_fetchall(sql, parameters)))
-
-    async def execute_each(self, sql: str, rows: Sequence[Parameters], *, patient: bool) -> None:
-        """A row may be applied twice."""
-        await self._once_free(lambda connection: connection.executemany(sql, rows), patient=patient)
-
-    async def _once_free(
-        self, work: Callable[[aiosqlite.Connection], Awaitable[T]], *, patient: bool = True
-    ) -> T:
+    async def query(self, sql: str, parameters: Parameters = (), *, patient: bool = True) -> list[Any]:
         """Waits here, not in SQLite: there, a write held up by a stopped process would hold up our reads too."""
         deadline = time.monotonic() + (_PATIENCE_SECONDS if patient else _BRIEF_SECONDS)
         pause = 0.0005
         with self._explained():
             while True:
                 try:
-                    return await work(self._connection or await self._open())
+                    connection = self._connection or await self._open()
+                    # Never a call that gives a cursor: freed in this thread, it resets a statement in use.
+                    return list(await connection.execute_fetchall(sql, parameters))
                 except (sqlite3.OperationalError, BlockingIOError) as error:
                     if not _is_held(error) or time.monotonic() > deadline:
                         raise

@@ -25,10 +25,16 @@ _ADOPT = f"""
     INSERT INTO jobs ({", ".join(Job._fields[1:])}) VALUES ({", ".join(":" + column for column in Job._fields[1:])})
     ON CONFLICT DO NOTHING"""
 
+_OUTCOME_FROM_JSON = ", ".join(f"json_extract(value, '$[{at}]')" for at in range(len(_OUTCOME)))
+
 # Conditional, since another server may have seen the job later than we did, and written first.
+# Each + rules out an index, so that rows are found by id.
 _FOLD = f"""
-    UPDATE jobs SET {", ".join(f"{column} = :{column}" for column in _OUTCOME)}
-    WHERE id = :id AND active AND (status IN ('queued', :status) OR status = 'running' AND :status != 'queued')"""
+    WITH news (job, {", ".join(f"new_{column}" for column in _OUTCOME)}) AS (
+        SELECT key, {_OUTCOME_FROM_JSON} FROM json_each(?))
+    UPDATE jobs SET {", ".join(f"{column} = new_{column}" for column in _OUTCOME)} FROM news
+    WHERE jobs.id = job AND +active
+    AND (+status IN ('queued', new_status) OR +status = 'running' AND new_status != 'queued')"""
 
 
 class Table:
@@ -43,10 +49,12 @@ class Table:
 
     async def adopt(self, jobs: Iterable[Job]) -> None:
         """Takes in rows of a table that is gone, unless another server has."""
-        await self._database.execute_each(_ADOPT, [job._asdict() for job in jobs], patient=True)
+        for job in jobs:
+            await self._database.query(_ADOPT, job._asdict())
 
     async def fold(self, jobs: Iterable[Job], *, patient: bool) -> None:
-        await self._database.execute_each(_FOLD, [job._asdict() for job in jobs], patient=patient)
+        news = json.dumps({job.id: job[-len(_OUTCOME) :] for job in jobs})
+        await self._database.query(_FOLD, [news], patient=patient)
 
     async def by_id(self, job_id: str) -> Job | None:
         return next(iter(await self._select("jobs WHERE id = :id", id=job_id)), None)
