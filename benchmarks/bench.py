@@ -73,6 +73,14 @@ class Site:
         path.write_text(content if isinstance(content, str) else json.dumps(content))
         return path
 
+    def link_toolchain(self) -> None:
+        """Package by package, so that the caches which tools put in node_modules stay in this project."""
+        expect(NODE_MODULES.exists(), "Vite and the other node tools are missing; scripts/test installs them")
+        (self.project / "node_modules").mkdir()
+        for package in NODE_MODULES.iterdir():
+            if package.name == ".bin" or not package.name.startswith("."):
+                (self.project / "node_modules" / package.name).symlink_to(package)
+
     def jobkeep(self, *flags: str, settled: bool = True) -> Client:
         return self._kept(Client([JOBKEEP, *flags], self.env, self.project), settled)
 

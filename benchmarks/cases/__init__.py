@@ -1,6 +1,6 @@
 """The cases, in the order of their rows. Each takes a Bench and yields Rows."""
 
-from . import calls, logs, start_up
+from . import agent, calls, command_line, crowds, development, logs, shapes, start_up, tools, waking, web
 
 CASES = {
     case.__name__: case
@@ -10,10 +10,26 @@ CASES = {
         logs.tail,
         logs.capture,
         logs.memory,
+        waking.wake,
         logs.grep,
+        crowds.kill,
+        crowds.live,
+        crowds.rows,
         start_up.launch,
         start_up.size,
         start_up.monorepo,
+        waking.ready,
         calls.sdk,
+        shapes.reports,
+        shapes.shapes,
+        tools.tools,
+        tools.scripts,
+        tools.servers,
+        development.development,
+        development.sql,
+        web.http,
+        web.dashboard,
+        command_line.cli,
+        agent.agent,
     )
 }
