@@ -3,6 +3,7 @@
 import gc
 import json
 import logging
+import os
 import signal
 import sys
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from .web.listener import Listener
 
 DASHBOARD_PORT = 8124
+_SIGNS_OF_A_BROWSER = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
 
 
 def serve(
@@ -67,7 +69,8 @@ def serve_dashboard(
 
     def announce() -> None:
         _announce(listener, guard.token)
-        if open_browser:
+        # With no screen, as over SSH, a text browser would take over the terminal.
+        if open_browser and (sys.platform == "darwin" or any(map(os.environ.get, _SIGNS_OF_A_BROWSER))):
             # In a thread: some ways of opening a browser return only when it is closed.
             link = _link(listener, guard.issue_ticket())
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()

@@ -354,8 +354,22 @@ async def test_it_says_when_its_server_is_gone_and_keeps_the_token_from_the_port
     with recorder(ui.port) as seen:
         await eventually(lambda: seen)
     assert ui.token not in "".join(seen)
+    assert await page.evaluate("sessionStorage.length") == 0
     async with web_server(sandbox, "ui", "--no-open", f"--port={ui.port}"):
         await expect(page.locator(".banner")).to_be_hidden()
+        await page.reload()
+        await expect(page.locator(".empty")).to_be_visible()
+
+
+async def test_an_old_job_stays_in_sight_when_it_ends_behind_hundreds_of_newer_ones(page, ui, shared):
+    old = await shared.start("sleep 300")
+    for _ in range(210):
+        await shared.run("true")
+    await show(page, ui, old)
+    await shared.call("kill_job", job_id=old["job_id"])
+    await expect(page.locator(".title .chip")).to_have_text("killed")
+    await page.get_by_role("button", name="Load older jobs").click()
+    await expect(page.locator(".job")).to_have_count((await shared.call("list_jobs"))["total"])
 
 
 async def test_narrow_windows_and_both_themes(page, ui, shared):

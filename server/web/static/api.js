@@ -29,10 +29,13 @@ export async function call(method, path, query = {}, signal = undefined) {
   }
 }
 
-/** After a silence a dev server may have taken over the port, and it must not be sent the token. */
+/** After a silence a dev server may have the port. It must not be sent the token, nor find it after a reload. */
 async function checkItIsOurs(signal) {
-  const response = await fetch("/", { method: "HEAD", signal });
-  if (!response.headers.get("WWW-Authenticate")?.includes("jobkeep")) throw new Error("not jobkeep");
+  const response = await fetch("/", { method: "HEAD", signal }).catch(() => null);
+  signal?.throwIfAborted();
+  if (response?.headers.get("WWW-Authenticate")?.includes("jobkeep")) return sessionStorage.setItem("token", token);
+  sessionStorage.removeItem("token");
+  throw new Error("jobkeep is not there");
 }
 
 /** The rest between two polls. It lasts for as long as the tab is hidden, and `wake` cuts it short. */

@@ -25,7 +25,7 @@ class Dashboard {
   #jobs = new Map();
   #total = 0;
   #endedWanted = ENDED_PER_PAGE;
-  #selected = new URLSearchParams(location.hash.slice(1)).get("job");
+  #selected = location.hash.match(/^#job=(\w+)$/)?.[1];
   #busy = new Map();
   #actionsDone = 0;
   #view = "All";
@@ -88,6 +88,7 @@ class Dashboard {
       let reply;
       try {
         reply = await call("GET", "jobs", { limit }, AbortSignal.timeout(20_000));
+        await this.#addChosen(reply);
         this.#setProblem("");
       } catch (error) {
         const gone = "jobkeep is not answering. Jobs go on, but what you see is out of date. `jobkeep ui` brings it back.";
@@ -99,6 +100,15 @@ class Dashboard {
       // Measuring hundreds of jobs takes a while: spend at most a quarter of the time on it.
       await this.#pause.for(reply ? Math.max(POLL_MS, 3 * (performance.now() - began)) : POLL_MS);
     }
+  }
+
+  /** An old job drops off the list's end when it ends, which may be just when it is being watched. */
+  async #addChosen({ jobs, total }) {
+    const id = this.#selected;
+    if (!id || jobs.length >= total || jobs.some((job) => job.job_id === id)) return;
+    const { project, started_at } = this.#jobs.get(id) ?? {};
+    const chosen = await call("GET", `jobs/${id}`).catch(() => null);
+    if (chosen?.job_id === id) jobs.push({ project, started_at, ...chosen });
   }
 
   #limit() {

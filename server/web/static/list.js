@@ -36,7 +36,7 @@ class Row {
       return job.status === "running" ? h("code", {}, job.command) : h("span.outcome", {}, outcome(job));
     });
     setText(this.#figures, measured ? `${percent(job.cpu_percent)} · ${memory(job.memory_mb)}` : ago(job.finished_at));
-    if (measured) this.#cpu.draw(job.history.cpu);
+    if (measured) this.#cpu.draw(job.history.cpu.slice(-20));
   }
 }
 
