@@ -328,22 +328,27 @@ async def test_a_long_report_is_paged(page, ui, shared):
 
 async def test_a_hidden_tab_asks_for_nothing(page, ui, shared):
     await show(page, ui, await shared.start("while echo tick; do sleep 0.1; done"))
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
     # Headless Chromium never hides a tab by itself.
     hide = """hidden => {
         Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
         document.dispatchEvent(new Event("visibilitychange"));
+        return performance.now();
     }"""
-    await page.evaluate(hide, True)
-    await anyio.sleep(0.3)
-    requests.clear()
-    await anyio.sleep(2.2)
-    assert requests == []
+    hidden_at = await page.evaluate(hide, True)
+
+    async def requested():
+        since = (
+            "at => performance.getEntriesByType('resource').filter(e => e.startTime > at).map(e => e.name)"
+        )
+        return {url.partition("?")[0].rpartition("/")[2] for url in await page.evaluate(since, hidden_at)}
+
+    async def both_polls_are_back():
+        return await requested() >= {"jobs", "log"}
+
+    await anyio.sleep(2.2)  # the slowest poll's period
+    assert await requested() == set()
     await page.evaluate(hide, False)
-    await eventually(
-        lambda: any("/log?" in url for url in requests) and any("/jobs?" in url for url in requests)
-    )
+    await eventually(both_polls_are_back)
 
 
 async def test_it_says_when_its_server_is_gone_and_keeps_the_token_from_the_ports_next_owner(page, sandbox):
