@@ -218,7 +218,8 @@ class Engine:
         rows = await table.newest(scope, status, limit) + (
             [] if status else await table.newest(scope, "lost", limit)
         )
-        jobs = {job.id: job for job in rows + active}.values()
+        # The live ones are all from one look, or a job restarted since would show as running twice.
+        jobs = {job.id: job for job in [row for row in rows if not row.is_live] + active}.values()
         wanted = [job for job in jobs if status in (None, job.status)]
         wanted.sort(key=lambda job: (not job.is_live, job.status != "lost", not job.active, -job.seq))
         return wanted[:limit], max(await table.count(scope, status), len(wanted))

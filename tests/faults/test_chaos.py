@@ -5,6 +5,7 @@
 The seed fixes each actor's choices. How they interleave is up to the machine.
 """
 
+import asyncio
 import json
 import os
 import random
@@ -205,7 +206,7 @@ class Chaos:
         for job in reply["jobs"]:
             self.ledger.check(job)
         live = [job["name"] for job in reply["jobs"] if job["status"] in LIVE]
-        assert all(live.count(plan.name) <= 1 for plan in self.services), reply
+        assert all(live.count(plan.name) <= 1 for plan in self.services), json.dumps(reply)
 
     # Faults
 
@@ -323,6 +324,15 @@ async def resume_later(process, seconds):
             process.send_signal(signal.SIGCONT)
 
 
+def overlook_broken_pipes():
+    """asyncio reports a request written to a server just killed, and anyio would fail the test for it."""
+    loop = asyncio.get_running_loop()
+    report = loop.get_exception_handler()
+    loop.set_exception_handler(
+        lambda loop, context: isinstance(context.get("exception"), ConnectionError) or report(loop, context)
+    )
+
+
 @pytest.mark.timeout(0)
 @pytest.mark.parametrize("path", ["linux", "portable"])
 async def test_nothing_is_lost(sandbox, request, path):
@@ -331,6 +341,7 @@ async def test_nothing_is_lost(sandbox, request, path):
         sandbox.env["JOBKEEP_PORTABLE"] = "1"
         jobs, kills = jobs // 10, kills // 4
     chaos, began = Chaos(sandbox, jobs, kills, seed), time.monotonic()
+    overlook_broken_pipes()
     with anyio.fail_after(100 + jobs):
         await chaos.run()
         await chaos.audit()
