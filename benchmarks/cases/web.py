@@ -1,9 +1,14 @@
 """MCP over HTTP, and the dashboard."""
 
+import json
+import shutil
+import statistics
+import subprocess
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
-from ..bench import Bench
+from ..bench import NODE_MODULES, Bench, Site
 from ..noise import END, GB, MB, NEEDLE, captured, haystack
 from ..scaling import Probe, growth
 from ..tables import DETAILS, Row, ms, times
@@ -30,7 +35,7 @@ def http(bench: Bench) -> Iterator[Row]:
 
 
 def dashboard(bench: Bench) -> Iterator[Row]:
-    """The requests of the dashboard's log view, on 100 MB and 1 GB."""
+    """The dashboard's log view on 100 MB and 1 GB: its requests, and the page in Chromium."""
     site = bench.site()
     server = WebServer(site)
     page, probe = WebClient(server), Probe(WebClient(server))
@@ -65,3 +70,18 @@ def dashboard(bench: Bench) -> Iterator[Row]:
         yield growth(work, need, *medians(rounds, *(partial(trial, size) for size in sizes)))
         probe.beside(partial(trial, sizes[1]))
         yield probe.row(work)
+    yield from _in_chromium(site, link=server.link, jobs=list(jobs.values()), rounds=bench.size(3, 1))
+
+
+def _in_chromium(site: Site, **plan: object) -> Iterator[Row]:
+    expect(browser := shutil.which("chromium"), "Chromium is not installed; scripts/test installs it")
+    plan |= {"browserPath": browser, "lastLine": END, "needle": NEEDLE}
+    command = ["node", Path(__file__).with_name("log_view.cjs"), json.dumps(plan)]
+    by_job = json.loads(subprocess.check_output(command, env=site.env | {"NODE_PATH": str(NODE_MODULES)}))
+    for step, need, action in (
+        ("open", 1, "from loading the page to the last line"),
+        ("scroll", 1, "the slowest frame while scrolling back"),
+        ("search", 10, "from typing to a match in the middle"),
+    ):
+        seconds = (statistics.median(use[step] for use in uses) for uses in by_job)
+        yield growth(f"the same logs in Chromium: {action}", need, *seconds)
