@@ -7,7 +7,6 @@ import statistics
 import time
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import psutil
 
@@ -73,7 +72,7 @@ def kill(bench: Bench) -> Iterator[Row]:
         left["theirs"].append(end_survivors(members))
         return reply.seconds
 
-    seconds = medians(bench.size(9, 2), ours, floor, peer and theirs)
+    seconds = medians(bench.size(5, 2), ours, floor, peer and theirs)
     row = compared("`kill_job` on 100 processes", *seconds)
     row.jobkeep += f", {max(left['ours'])} left"
     row.peer += f", {max(left['theirs'])} left" if peer else ""
@@ -166,6 +165,6 @@ def rows(bench: Bench) -> Iterator[Row]:
 
 
 def _cpu_seconds(processes: list[psutil.Process]) -> float:
-    """From the scheduler: psutil counts in ticks of 10 ms, which would hide 500 small wakings."""
-    threads = (path for each in processes for path in Path(f"/proc/{each.pid}/task").glob("*/schedstat"))
-    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+    """By each one's own clock: psutil counts in ticks of 10 ms, which would hide 500 small wakings."""
+    # This is the clock id that clock_getcpuclockid(3) gives on Linux. Python does not wrap that call.
+    return sum(time.clock_gettime(~process.pid << 3 | 2) for process in processes)
