@@ -13,10 +13,7 @@ def fill_table(site: Site, server: Client, count: int) -> None:
     server.call("run_command", command="echo hi", name="oldest").having(exit_code=0)
     with closing(sqlite3.connect(site.state / "jobs.db", timeout=20)) as database:
         eventually(
-            lambda: (
-                server.call("list_jobs")
-                and database.execute("SELECT 1 FROM jobs WHERE NOT active").fetchall()
-            )
+            lambda: server.call("list_jobs") and database.execute("SELECT 1 FROM jobs WHERE NOT active").fetchall()
         )
         columns = [row[1] for row in database.execute("PRAGMA table_info(jobs)") if row[1] != "seq"]
         own = {"id": "'copy' || n", "name": "'task' || (n % 50)"}

@@ -22,9 +22,7 @@ class Probe:
 
     def __init__(self, server: Client) -> None:
         self.server = server
-        self._job = server.call("run_command", command="echo hi; exec cat", mode="start", until="log:hi")[
-            "job_id"
-        ]
+        self._job = server.call("run_command", command="echo hi; exec cat", mode="start", until="log:hi")["job_id"]
         (self._idle,) = medians(30, self._small_call, pause=_PROBE_PAUSE_SECONDS)
         self._seen: list[float] = []
 

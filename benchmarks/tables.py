@@ -93,9 +93,7 @@ def targeted(row: Row, target: str, result: str, table: Table = TARGETS) -> Row:
 def markdown(rows: list[Row], *, judged: bool) -> str:
     sections = []
     for table in (FAILURES, TARGETS, FURTHER, AGENT, GROWTH, STALLS, DETAILS):
-        cells = [
-            astuple(row if judged else replace(row, result=""))[1:] for row in rows if row.table is table
-        ]
+        cells = [astuple(row if judged else replace(row, result=""))[1:] for row in rows if row.table is table]
         if cells:
             used = [at for at in range(len(_COLUMNS)) if table is TARGETS or any(row[at] for row in cells)]
             lines = [_line(row, used) for row in (_COLUMNS, ("---",) * len(_COLUMNS), *cells)]

@@ -46,13 +46,9 @@ class WebClient:
     def call(self, tool: str, /, **arguments: Any) -> Reply:
         self._calls += 1
         sent = time.monotonic()
-        body = self._post(
-            {"id": self._calls, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
-        )
+        body = self._post({"id": self._calls, "method": "tools/call", "params": {"name": tool, "arguments": arguments}})
         arrived = time.monotonic()
-        return Reply(
-            json.loads(body if body.startswith(b"{") else body.rpartition(b"\ndata: ")[2]), sent, arrived
-        )
+        return Reply(json.loads(body if body.startswith(b"{") else body.rpartition(b"\ndata: ")[2]), sent, arrived)
 
     def get(self, path: str, **query: object) -> tuple[dict[str, Any], float]:
         """A dashboard route's answer, and its seconds."""

@@ -23,9 +23,7 @@ async def call(client: Client, tool: str, **arguments: Any) -> Any:
 
 async def main(state_folder: str) -> None:
     flags = ["--cwd", str(Path(__file__).with_name("shop")), "--state-dir", state_folder]
-    server = StdioServerParameters(
-        command=sys.executable, args=["-m", "jobkeep.server", *flags], env=dict(os.environ)
-    )
+    server = StdioServerParameters(command=sys.executable, args=["-m", "jobkeep.server", *flags], env=dict(os.environ))
 
     async with Client(server) as client:
         # The timeout ends it even if this demo is interrupted.

@@ -31,9 +31,7 @@ async def clear(
     active = await engine.active(Scope())
     balance_reserve(engine.state_folder)
     await engine.fold(patient=True)
-    awaited = {
-        job_id: other for other in active if other.status == "queued" for job_id in other.load_spec().after
-    }
+    awaited = {job_id: other for other in active if other.status == "queued" for job_id in other.load_spec().after}
     if job and job.active:
         cause = f"is {job.status}" if job.is_live else "has left processes running"
         raise Refused(f"Job {job.id} {cause}, so it was not cleared. End it with kill_job first.")
@@ -45,9 +43,7 @@ async def clear(
     while True:
         # Few at first: on a full disk, each batch makes the room in which the next one is recorded.
         most = min(10 + cleared, 2000)
-        removed = await table.remove(
-            scope, job_id=job and job.id, status=status, ended_before=before, most=most
-        )
+        removed = await table.remove(scope, job_id=job and job.id, status=status, ended_before=before, most=most)
         cleared += len(removed)
         freed += await _empty_trash(engine, removed)
         if len(removed) < most:
@@ -63,9 +59,7 @@ async def sweep(engine: Engine) -> None:
     table = await engine.table()
     await _empty_trash(engine, await table.trash())
     names = await in_thread(partial(_listing, engine.jobs_path), "files")
-    rowless = [
-        name for at in range(0, len(names), 1000) for name in await table.unknown(names[at : at + 1000])
-    ]
+    rowless = [name for at in range(0, len(names), 1000) for name in await table.unknown(names[at : at + 1000])]
     if rowless:
         unused = await in_thread(lambda: [name for name in rowless if _is_unused(engine, name)], "files")
         # Asked again: since the first look, a spare may have got a job that ended before it ran.

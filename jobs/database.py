@@ -38,16 +38,12 @@ def prepare_state_folder(folder: str) -> None:
         os.makedirs(folder, 0o700, exist_ok=True)
         status = os.stat(folder)
         if status.st_uid != os.geteuid():
-            raise Refused(
-                f"The state folder {folder} belongs to another user. Name your own with --state-dir."
-            )
+            raise Refused(f"The state folder {folder} belongs to another user. Name your own with --state-dir.")
         # One that holds other things, such as a project, is not ours to close. What we put in it is private.
         if status.st_mode & 0o077 and not os.listdir(folder):
             os.chmod(folder, stat.S_IMODE(status.st_mode) & 0o700)
         elif status.st_mode & stat.S_IWOTH:
-            raise Refused(
-                f"Anyone can write in the state folder {folder}. Name a private one with --state-dir."
-            )
+            raise Refused(f"Anyone can write in the state folder {folder}. Name a private one with --state-dir.")
         os.makedirs(f"{folder}/jobs", 0o700, exist_ok=True)
     except OSError as error:
         raise Refused(f"Cannot use the state folder {folder}: {explain(error)}") from None
@@ -177,10 +173,7 @@ def _code(error: Exception) -> int:
 
 
 def _is_held(error: Exception) -> bool:
-    return isinstance(error, BlockingIOError) or _code(error) in (
-        sqlite3.SQLITE_BUSY,
-        sqlite3.SQLITE_PROTOCOL,
-    )
+    return isinstance(error, BlockingIOError) or _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
 
 
 def _remedy(error: sqlite3.DatabaseError) -> str:

@@ -196,9 +196,7 @@ class Engine:
             f"No job has the id or name {reference[:100]!r}.{did_you_mean(reference, known)} list_jobs shows them."
         )
 
-    async def named(
-        self, name: str, own: Scope, cwd: str | None = None, *, must_be_one: bool = False
-    ) -> Job | None:
+    async def named(self, name: str, own: Scope, cwd: str | None = None, *, must_be_one: bool = False) -> Job | None:
         """Its live job if there must be one; else, or if none is live, its newest."""
         if must_be_one:
             live = [job for job in await self.active(own, name) if job.is_live]
@@ -215,9 +213,7 @@ class Engine:
         active = await self.active(scope)
         await self.fold()
         table = await self.table()
-        rows = await table.newest(scope, status, limit) + (
-            [] if status else await table.newest(scope, "lost", limit)
-        )
+        rows = await table.newest(scope, status, limit) + ([] if status else await table.newest(scope, "lost", limit))
         # The live ones are all from one look, or a job restarted since would show as running twice.
         jobs = {job.id: job for job in [row for row in rows if not row.is_live] + active}.values()
         wanted = [job for job in jobs if status in (None, job.status)]
@@ -242,9 +238,7 @@ class Engine:
         """With `reuse`, a live twin (one launched after `newer_than`) is returned instead."""
         spec.check()
         env = await self.environment.of(spec, project)
-        fingerprint = hashlib.sha256(
-            repr((spec.argv, spec.cwd, sorted(spec.env.items()))).encode()
-        ).hexdigest()[:24]
+        fingerprint = hashlib.sha256(repr((spec.argv, spec.cwd, sorted(spec.env.items()))).encode()).hexdigest()[:24]
         reuse = reuse and spec.named
         for _ in range(20):
             namesakes = await self.active(Scope(project), spec.name) if spec.named else []
@@ -268,12 +262,7 @@ class Engine:
         raise Refused("No job was started: others keep starting and ending its twins. Try again.")
 
     async def _launch(
-        self,
-        spec: JobSpec,
-        project: str,
-        env: dict[str, str],
-        fingerprint: str,
-        unless_twin_after: int | None,
+        self, spec: JobSpec, project: str, env: dict[str, str], fingerprint: str, unless_twin_after: int | None
     ) -> Launched | None:
         table = await self.table()
         await self._database.ensure_open()
@@ -405,8 +394,6 @@ class Engine:
             cause = "its keeper does not answer" if status == "running" else f"its status is {status}"
             raise Refused(f"Job {job.id} takes no input: {cause}.")
         if answer["error"]:
-            remedy = (
-                "" if job.load_spec().hold_stdin else ' A job started with mode "start" or tty keeps it open.'
-            )
+            remedy = "" if job.load_spec().hold_stdin else ' A job started with mode "start" or tty keeps it open.'
             raise Refused(f"Job {job.id} takes no input: {answer['error']}.{remedy}")
         return answer["sizes"][0], answer["sizes"][1]

@@ -14,13 +14,7 @@ import anyio
 from .spec import JobSpec
 from .tasks import in_thread
 
-_QUIET = {
-    "NO_COLOR": "1",
-    "PAGER": "cat",
-    "GIT_PAGER": "cat",
-    "GIT_TERMINAL_PROMPT": "0",
-    "PYTHONUNBUFFERED": "1",
-}
+_QUIET = {"NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "PYTHONUNBUFFERED": "1"}
 # Python's newer REPL redraws its line at each key, which reads badly in a log.
 _TERMINAL = {"TERM": "xterm-256color", "PYTHON_BASIC_REPL": "1"}
 _NOT_INHERITED = ("ELECTRON_RUN_AS_NODE", "JOBKEEP_TOKEN")
@@ -76,9 +70,7 @@ def _is_path(value: str) -> bool:
 
 
 def _without_our_python(inherited: Mapping[str, str]) -> dict[str, str]:
-    env = {"PATH": os.defpath} | {
-        name: value for name, value in inherited.items() if name not in _NOT_INHERITED
-    }
+    env = {"PATH": os.defpath} | {name: value for name, value in inherited.items() if name not in _NOT_INHERITED}
     if sys.prefix == sys.base_prefix:
         return env
     ours = os.path.realpath(sys.prefix)
@@ -113,12 +105,7 @@ def _login_path(env: Mapping[str, str]) -> str:
             command += f"; {shlex.join([shell, '-i', '-c', command])}"
         null = subprocess.DEVNULL
         with subprocess.Popen(
-            [shell, "-i", "-l", "-c", command],
-            env=env,
-            stdin=null,
-            stdout=null,
-            stderr=null,
-            start_new_session=True,
+            [shell, "-i", "-l", "-c", command], env=env, stdin=null, stdout=null, stderr=null, start_new_session=True
         ) as process:
             try:
                 process.wait(_SHELL_SECONDS)

@@ -100,14 +100,7 @@ class Launcher:
         with theirs:
             try:
                 self._starter = subprocess.Popen(
-                    [
-                        sys.executable,
-                        "-P",
-                        "-m",
-                        f"{__package__}.keeper",
-                        "launcher",
-                        f"{self._state_folder}/jobs",
-                    ],
+                    [sys.executable, "-P", "-m", f"{__package__}.keeper", "launcher", f"{self._state_folder}/jobs"],
                     stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     cwd="/",

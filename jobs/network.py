@@ -86,29 +86,19 @@ async def http_status(url: str) -> int | None:
     """Of a GET, with no proxy and no redirect followed. None if nothing answers in HTTP."""
     addresses, port = loopback_target(url) or ((), 0)
     parts = urlsplit(url)
-    target = quote(parts.path or "/", "/%:@!$&'()*+,;=") + quote(
-        f"?{parts.query}" * bool(parts.query), "?/%:@&+,;="
-    )
+    target = quote(parts.path or "/", "/%:@!$&'()*+,;=") + quote(f"?{parts.query}" * bool(parts.query), "?/%:@&+,;=")
     host = quote(parts.netloc.rpartition("@")[2], ":[]")
     request = f"GET {target} HTTP/1.1\r\nHost: {host}\r\nAccept: text/html,*/*\r\nConnection: close\r\n\r\n"
     for address in addresses:
-        with (
-            suppress(OSError, anyio.EndOfStream, anyio.BrokenResourceError),
-            anyio.move_on_after(_ANSWER_SECONDS),
-        ):
-            async with await _connect(
-                address, port, parts.hostname if parts.scheme == "https" else None
-            ) as stream:
+        with suppress(OSError, anyio.EndOfStream, anyio.BrokenResourceError), anyio.move_on_after(_ANSWER_SECONDS):
+            async with await _connect(address, port, parts.hostname if parts.scheme == "https" else None) as stream:
                 await stream.send(request.encode())
                 answer = b""
                 while len(answer) < 12:
                     answer += await stream.receive()
                 if status := _STATUS_LINE.match(answer):
                     # Hanging up on a server that is still writing makes many print a stack trace.
-                    with (
-                        suppress(OSError, anyio.EndOfStream, anyio.BrokenResourceError),
-                        anyio.move_on_after(0.02),
-                    ):
+                    with suppress(OSError, anyio.EndOfStream, anyio.BrokenResourceError), anyio.move_on_after(0.02):
                         while True:
                             await stream.receive()
                     return int(status[1])

@@ -48,16 +48,10 @@ def _parse(job: Job, log: Log) -> Report | None:
     spec = job.load_spec()
     whole = sum(log.end) <= _WHOLE_BYTES
     report = reports.parse(
-        _blocks(log, whole),
-        cwd=job.cwd,
-        live=job.is_live,
-        detail=spec.report_detail,
-        only_files=spec.report_files,
+        _blocks(log, whole), cwd=job.cwd, live=job.is_live, detail=spec.report_detail, only_files=spec.report_files
     )
     if report and not whole:
-        report["partial"] = (
-            f"only the first {_START_BYTES >> 20} MB and the last {_END_BYTES >> 20} MB were read"
-        )
+        report["partial"] = f"only the first {_START_BYTES >> 20} MB and the last {_END_BYTES >> 20} MB were read"
     elif report and log.dropped_bytes:
         report["partial"] = "some of the output was dropped"
     return report

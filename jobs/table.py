@@ -103,13 +103,7 @@ class Table:
         return [row[0] for row in await self._database.query(sql, job._asdict())]
 
     async def remove(
-        self,
-        scope: Scope,
-        *,
-        job_id: str | None,
-        status: str | None,
-        ended_before: float | None,
-        most: int,
+        self, scope: Scope, *, job_id: str | None, status: str | None, ended_before: float | None, most: int
     ) -> list[str]:
         """Moves ended jobs to the trash, unless they have a process left or a queued job comes after them."""
         sql = f"""DELETE FROM jobs WHERE seq IN (
@@ -140,15 +134,8 @@ class Table:
 
 def _within(scope: Scope) -> str:
     project = "" if scope.project is None else "AND project = :project"
-    return (
-        project
-        if scope.scripts is None
-        else f"{project} AND script IN (SELECT value FROM json_each(:scripts))"
-    )
+    return project if scope.scripts is None else f"{project} AND script IN (SELECT value FROM json_each(:scripts))"
 
 
 def _values(scope: Scope) -> dict[str, Any]:
-    return {
-        "project": scope.project,
-        "scripts": scope.scripts is not None and json.dumps(list(scope.scripts)),
-    }
+    return {"project": scope.project, "scripts": scope.scripts is not None and json.dumps(list(scope.scripts))}

@@ -100,9 +100,7 @@ class Ending:
         else:
             # Forked while TERM went round. One whose parent lives is that parent's clean-up, and may finish.
             pids = {member.pid for member in members}
-            missed = [
-                member for member in members if member not in self._asked and _parent(member) not in pids
-            ]
+            missed = [member for member in members if member not in self._asked and _parent(member) not in pids]
             _signal_each(missed, signal.SIGTERM, signal.SIGCONT)
             self._asked.update(missed)
         return bool(members)

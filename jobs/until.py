@@ -115,17 +115,13 @@ class Ready(Condition):
         return ports, printed, any(not _descends_from(member, done) for member in busy)
 
     def _busy(self, members: list[psutil.Process]) -> list[psutil.Process]:
-        before, self._cpu_seconds = (
-            self._cpu_seconds,
-            {member.pid: cpu_seconds([member]) for member in members},
-        )
+        before, self._cpu_seconds = (self._cpu_seconds, {member.pid: cpu_seconds([member]) for member in members})
         since, self._sampled_at = self._sampled_at, time.monotonic()
         a_little = (self._sampled_at - since) / 4
         return [
             member
             for member in members
-            if _wants_cpu(member)
-            or self._cpu_seconds[member.pid] - before.get(member.pid, math.inf) > a_little
+            if _wants_cpu(member) or self._cpu_seconds[member.pid] - before.get(member.pid, math.inf) > a_little
         ]
 
 

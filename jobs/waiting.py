@@ -105,9 +105,7 @@ async def _wait_for(condition: Condition, look: Look, watch: Watch, deadline: fl
             look.cause = await _port_in_the_way(look, last_words) or "the job ended first"
             return
         if began >= crash_counts_at or (crash and look.last_chance):
-            look.cause = (
-                await _port_in_the_way(look, last_words) or f"its app crashed, and its watcher waits: {crash}"
-            )
+            look.cause = await _port_in_the_way(look, last_words) or f"its app crashed, and its watcher waits: {crash}"
             return
         if not job.started_at:
             look.cause = "it has not started yet"
@@ -117,11 +115,7 @@ async def _wait_for(condition: Condition, look: Look, watch: Watch, deadline: fl
         if condition.pause_seconds and job.started_at:
             next_check = min(next_check, now + max(condition.pause_seconds, min(now - began, 0.1)))
         with anyio.CancelScope(deadline=next_check):
-            await (
-                watch.next(None if condition.pause_seconds else seen)
-                if job.is_live
-                else anyio.sleep_forever()
-            )
+            await (watch.next(None if condition.pause_seconds else seen) if job.is_live else anyio.sleep_forever())
 
 
 def _crash_in(last_words: str) -> str:

@@ -12,15 +12,7 @@ from ..jobs.spec import JobSpec
 from .devtools import NAMES as BUILT_IN
 from .project import LiveProject, Project, Script
 
-_AGENT_MARKS = (
-    "AI_AGENT",
-    "CLAUDECODE",
-    "CODEX_THREAD_ID",
-    "COPILOT_AGENT",
-    "CURSOR_AGENT",
-    "GEMINI_CLI",
-    "OPENCODE",
-)
+_AGENT_MARKS = ("AI_AGENT", "CLAUDECODE", "CODEX_THREAD_ID", "COPILOT_AGENT", "CURSOR_AGENT", "GEMINI_CLI", "OPENCODE")
 AS_IN_CI = {"CI": "true", "FORCE_COLOR": "0"} | dict.fromkeys(_AGENT_MARKS, "")
 """What `npm_run` adds to a script's environment. Under an agent, Vitest and Jest leave out the files that pass."""
 
@@ -53,9 +45,7 @@ class Access:
         if folder != self.root:
             self.require_shell(parameter)
         if not os.path.isdir(folder):
-            raise Refused(
-                f"{parameter} {folder[:500]} is not a folder. A relative one starts at {self.root}."
-            )
+            raise Refused(f"{parameter} {folder[:500]} is not a folder. A relative one starts at {self.root}.")
         return Path(folder)
 
     def require_shell(self, what: str) -> None:
@@ -64,9 +54,7 @@ class Access:
 
     def require_builtin(self, tool: str) -> None:
         if not self.project.allows_builtin(tool):
-            raise Refused(
-                f"{tool} is not allowed by this project's settings. Naming it in `include` allows it."
-            )
+            raise Refused(f"{tool} is not allowed by this project's settings. Naming it in `include` allows it.")
 
     def require_control(self, job: Job, action: str) -> None:
         """Restarting or feeding a job is as good as launching it, so it must be one that could be launched now."""
@@ -74,14 +62,8 @@ class Access:
             return
         spec = job.load_spec()
         if self.project.allows(spec.script):
-            allowed = self.project.find(spec.script).spec(
-                spec.request.get("args", []), spec.request.get("flags", {})
-            )
-            if (spec.argv, spec.cwd, AS_IN_CI | spec.env) == (
-                allowed.argv,
-                allowed.cwd,
-                AS_IN_CI | allowed.env,
-            ):
+            allowed = self.project.find(spec.script).spec(spec.request.get("args", []), spec.request.get("flags", {}))
+            if (spec.argv, spec.cwd, AS_IN_CI | spec.env) == (allowed.argv, allowed.cwd, AS_IN_CI | allowed.env):
                 return
         elif spec.request.get("confined"):
             return

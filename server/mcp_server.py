@@ -47,9 +47,7 @@ class JobServer(Server[Any]):
             get_tool_input_schema=lambda name: None,  # no parameter is mirrored in a header
         )
         self.middleware.clear()  # tracing, which costs every call
-        self.add_notification_handler(
-            "notifications/initialized", types.NotificationParams, self._on_initialized
-        )
+        self.add_notification_handler("notifications/initialized", types.NotificationParams, self._on_initialized)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -100,15 +98,11 @@ class JobServer(Server[Any]):
             self.instructions = clip(instructions(project), 2000)  # over HTTP, new clients keep coming
         return self._catalogue
 
-    async def _list_tools(
-        self, context: Context, _: types.PaginatedRequestParams | None
-    ) -> types.ListToolsResult:
+    async def _list_tools(self, context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         self._in_use.set()
         return types.ListToolsResult.model_validate({"tools": self._current().definitions})
 
-    async def _call_tool(
-        self, context: Context, request: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    async def _call_tool(self, context: Context, request: types.CallToolRequestParams) -> types.CallToolResult:
         self._in_use.set()
         name = request.name
         tool = self._current(scripts=name not in Catalogue.FIXED).tools.get(name)

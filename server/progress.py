@@ -50,9 +50,7 @@ async def _report(progress: Progress, looks: Sequence[Look]) -> None:
             last_line = excerpt.tail(log, START, 5, 2000).text.strip().rpartition("\n")[2][:200]
         message = f"{job.name} {job.status}"
         if job.elapsed_seconds:
-            message += f" for {duration(job.elapsed_seconds)}" + (
-                f", usually {duration(usual)}" if usual else ""
-            )
+            message += f" for {duration(job.elapsed_seconds)}" + (f", usually {duration(usual)}" if usual else "")
         if len(jobs) > 1:
             message = f"{sum(not job.is_live for job in jobs)} of {len(jobs)} ended; {message}"
         await progress(Update(seconds, usual, f"{message}: {last_line}" if last_line else message))

@@ -106,17 +106,13 @@ class Service:
         if options.env:
             access.require_shell("env")
         starting = options.mode == "start"
-        condition = (
-            until.parse(options.until, spec.ready) if options.until else None if starting else until.Exit()
-        )
+        condition = until.parse(options.until, spec.ready) if options.until else None if starting else until.Exit()
         limits.check("after", len(options.after), limits.JOB_IDS, "jobs")
         settings, queue = access.project.settings, options.queue or spec.queue
         spec = replace(
             spec,
             env=spec.env | options.env,
-            timeout_seconds=spec.timeout_seconds
-            if options.timeout_seconds is None
-            else options.timeout_seconds,
+            timeout_seconds=spec.timeout_seconds if options.timeout_seconds is None else options.timeout_seconds,
             hold_stdin=options.hold_stdin or starting or options.tty or not isinstance(condition, until.Exit),
             tty=options.tty,
             after=list(dict.fromkeys([(await self.find(job, access)).id for job in options.after])),
@@ -148,20 +144,12 @@ class Service:
         return await self._greet(access, launched, condition, options, restarted=job.id)
 
     async def _greet(
-        self,
-        access: Access,
-        launched: Launched,
-        condition: until.Condition | None,
-        options: Options,
-        **extra: object,
+        self, access: Access, launched: Launched, condition: until.Condition | None, options: Options, **extra: object
     ) -> Reply:
         if self.on_launch:
             self.on_launch(launched.job)
         look = Look(self.engine, launched.job, access.visible)
-        look.details |= {
-            "reused": launched.reused or None,
-            "already_running": launched.twin and launched.twin.id,
-        }
+        look.details |= {"reused": launched.reused or None, "already_running": launched.twin and launched.twin.id}
         look.details |= extra
         try:
             async with reporting(self.progress, [look]):
@@ -175,18 +163,12 @@ class Service:
     async def wait_for_newest(self, access: Access, name: str, cwd: str | None, options: Options) -> Reply:
         job = await self.engine.named(name, access.own, cwd) or await self.engine.named(name, access.own)
         if not job:
-            raise Refused(
-                f'No job is named {name[:200]!r}, so there is none to wait for. Mode "run" starts one.'
-            )
+            raise Refused(f'No job is named {name[:200]!r}, so there is none to wait for. Mode "run" starts one.')
         seconds = options.timeout_seconds or None if options.wait_seconds is None else options.wait_seconds
         return await self.wait_job(job.id, options.until, seconds)
 
     async def wait_job(
-        self,
-        reference: str,
-        until: str | None = None,
-        wait_seconds: float | None = None,
-        cursor: str | None = None,
+        self, reference: str, until: str | None = None, wait_seconds: float | None = None, cursor: str | None = None
     ) -> Reply:
         access = self.access()
         job = await self.find(reference, access)
@@ -195,11 +177,7 @@ class Service:
         return await replies.after_wait(look, until)
 
     async def wait_jobs(
-        self,
-        references: Sequence[str],
-        return_when: str,
-        until: str | None = None,
-        wait_seconds: float | None = None,
+        self, references: Sequence[str], return_when: str, until: str | None = None, wait_seconds: float | None = None
     ) -> Reply:
         limits.check("job_ids", len(references), limits.JOB_IDS, "jobs")
         access = self.access()
@@ -208,9 +186,7 @@ class Service:
         await self._wait(looks, until, _seconds(wait_seconds), any_will_do=return_when == "any")
         return await replies.after_waits(looks, until)
 
-    async def _wait(
-        self, looks: list[Look], words: str | None, seconds: float, any_will_do: bool = False
-    ) -> None:
+    async def _wait(self, looks: list[Look], words: str | None, seconds: float, any_will_do: bool = False) -> None:
         async def wait(look: Look) -> None:
             await waiting.wait(look, until.parse(words or "exit", look.job.load_spec().ready), seconds)
             if any_will_do:
@@ -236,12 +212,7 @@ class Service:
         return await replies.log_window(self.engine, await self.find(reference), **reading)
 
     async def send_input(
-        self,
-        reference: str,
-        text: str,
-        eof: bool,
-        words: str | None = None,
-        wait_seconds: float | None = None,
+        self, reference: str, text: str, eof: bool, words: str | None = None, wait_seconds: float | None = None
     ) -> Reply:
         access = self.access()
         job = await self.find(reference, access)
@@ -250,15 +221,11 @@ class Service:
             raise Refused("There is nothing to send: give text (end a line with \\n), or eof.")
         until.parse(words or "exit")
         look = Look(self.engine, job, access.visible, await self.engine.feed(job, text, eof=eof))
-        await self._wait(
-            [look], words, (WAIT_SECONDS if words else 1) if wait_seconds is None else wait_seconds
-        )
+        await self._wait([look], words, (WAIT_SECONDS if words else 1) if wait_seconds is None else wait_seconds)
         return await replies.after_wait(look, words, fed=text)
 
     async def kill_job(self, reference: str, grace_seconds: float = GRACE_SECONDS) -> Reply:
-        return await replies.after_kill(
-            self.engine, await self.engine.kill(await self.find(reference), grace_seconds)
-        )
+        return await replies.after_kill(self.engine, await self.engine.kill(await self.find(reference), grace_seconds))
 
     async def kill_all(self, all_projects: bool, grace_seconds: float = GRACE_SECONDS) -> Reply:
         jobs = [job for job in await self.engine.active(self._scope(all_projects)) if job.active]
@@ -269,11 +236,7 @@ class Service:
         return {"jobs": [await replies.after_kill(self.engine, each) for each in killed]}
 
     async def list_jobs(
-        self,
-        status: str | None = None,
-        limit: int = 20,
-        all_projects: bool = False,
-        max_chars: float = replies.CHARS,
+        self, status: str | None = None, limit: int = 20, all_projects: bool = False, max_chars: float = replies.CHARS
     ) -> Reply:
         scope = self._scope(all_projects)
         jobs, total = await self.engine.newest(scope, status, int(min(limit, max_chars / 50)))
@@ -289,17 +252,13 @@ class Service:
         job = await self.find(reference) if reference else None
         scope = self._scope(all_projects or bool(job and self.person))
         if job and not scope.holds(job):
-            raise Refused(
-                f"Job {job.id} belongs to {job.project}; only this project's jobs are cleared here."
-            )
+            raise Refused(f"Job {job.id} belongs to {job.project}; only this project's jobs are cleared here.")
         cleared, freed = await clearing.clear(
             self.engine, scope, job=job, status=status, older_than_seconds=older_than_seconds
         )
         return {"cleared": cleared, "freed_bytes": freed}
 
-    def list_scripts(
-        self, filter: str = "", project_dir: str | None = None, cursor: str | None = None
-    ) -> Reply:
+    def list_scripts(self, filter: str = "", project_dir: str | None = None, cursor: str | None = None) -> Reply:
         return replies.scripts(self.access().project_at(project_dir), filter, cursor)
 
     async def housekeeping(self) -> None:

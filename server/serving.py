@@ -22,18 +22,11 @@ _SIGNS_OF_A_BROWSER = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
 
 
 def serve(
-    projects: LiveProject,
-    state_dir: str | None,
-    *,
-    dev_tools: bool,
-    verbose: bool,
-    http: tuple[str, int] | None = None,
+    projects: LiveProject, state_dir: str | None, *, dev_tools: bool, verbose: bool, http: tuple[str, int] | None = None
 ) -> None:
     log = _start_log(verbose)
     project, state = projects.current(), state_folder(state_dir)
-    log.debug(
-        "project %s: %d scripts, run with %s", project.root, len(project.scripts), project.package_manager
-    )
+    log.debug("project %s: %d scripts, run with %s", project.root, len(project.scripts), project.package_manager)
     log.debug("state folder %s", state)
     for problem in project.problems:
         log.warning("%s", problem)
@@ -118,11 +111,7 @@ def _serve_http(projects: LiveProject, state: str, dev_tools: bool, host: str, p
     from .mcp_server import JobServer
 
     gc.freeze()
-    entry = {
-        "type": "http",
-        "url": f"{listener.url}/mcp",
-        "headers": {"Authorization": f"Bearer {guard.token}"},
-    }
+    entry = {"type": "http", "url": f"{listener.url}/mcp", "headers": {"Authorization": f"Bearer {guard.token}"}}
     config = json.dumps({"mcpServers": {"jobkeep": entry}}, indent=2)
     introduction = f"Serving MCP at {entry['url']}. For your host's config:\n\n{config}\n\n"
 
@@ -134,9 +123,7 @@ def _serve_http(projects: LiveProject, state: str, dev_tools: bool, host: str, p
             endpoint = StreamableHTTPASGIApp(sessions)
             app = Starlette(routes=[Route("/mcp", endpoint), *dashboard.routes(service, guard)])
             async with server.running(), sessions.run():
-                await listener.serve(
-                    guard.around(app), lambda: _announce(listener, guard.token, introduction)
-                )
+                await listener.serve(guard.around(app), lambda: _announce(listener, guard.token, introduction))
 
     anyio.run(run)
 
@@ -157,8 +144,6 @@ def _link(listener: "Listener", token: str) -> str:
 
 def _announce(listener: "Listener", token: str, introduction: str = "") -> None:
     if not listener.is_loopback:
-        print(
-            f"jobkeep: other machines can reach {listener.host}, and HTTP is not encrypted.", file=sys.stderr
-        )
+        print(f"jobkeep: other machines can reach {listener.host}, and HTTP is not encrypted.", file=sys.stderr)
     print(f"{introduction}Dashboard: {_link(listener, token)}", flush=True)
     print("Ctrl-C stops this server. Jobs go on.", file=sys.stderr)

@@ -13,9 +13,7 @@ ROOT = Path(__file__).parent.parent
 
 def test_the_tool_reference_is_current():
     generator = runpy.run_path(str(ROOT / "scripts" / "tool_reference.py"))
-    assert generator["PAGE"].read_text() == generator["page"](), (
-        "run: scripts/uv run scripts/tool_reference.py"
-    )
+    assert generator["PAGE"].read_text() == generator["page"](), "run: scripts/uv run scripts/tool_reference.py"
 
 
 def test_every_link_leads_somewhere():
@@ -25,9 +23,7 @@ def test_every_link_leads_somewhere():
 
 
 async def test_the_demo_picks_its_jobs_up_again(sandbox):
-    demo = subprocess.run(
-        [PYTHON, ROOT / "examples" / "demo.py"], env=sandbox.env, capture_output=True, text=True
-    )
+    demo = subprocess.run([PYTHON, ROOT / "examples" / "demo.py"], env=sandbox.env, capture_output=True, text=True)
     assert demo.returncode == 0, demo.stdout + demo.stderr
     after_crash = demo.stdout.partition("SIGKILL")[2]
     for shown in (

@@ -80,13 +80,9 @@ def _rows(
         return f"{len(replies)} call{'s' * (len(replies) > 1)}, {characters(replies):,} characters"
 
     def ratio(theirs: list[Reply]) -> str:
-        return parts(
-            times(len(ours), len(theirs), "calls"), times(characters(ours), characters(theirs), "characters")
-        )
+        return parts(times(len(ours), len(theirs), "calls"), times(characters(ours), characters(theirs), "characters"))
 
-    structured = sum(
-        len(json.dumps(reply.fields, separators=(",", ":"), ensure_ascii=False)) for reply in ours
-    )
+    structured = sum(len(json.dumps(reply.fields, separators=(",", ":"), ensure_ascii=False)) for reply in ours)
     row = Row(AGENT, work, f"{cost(ours)} ({structured:,} as JSON)", target="at most half the peer's in each")
     row.result = UNJUDGED
     if advised:
@@ -94,9 +90,7 @@ def _rows(
         row.result = at_most(max(len(ours) / len(advised), characters(ours) / characters(advised)), 0.5)
     yield row
     if thrifty:
-        yield Row(
-            AGENT, "the same, the peer driven thriftily", cost(ours), peer=cost(thrifty), ratio=ratio(thrifty)
-        )
+        yield Row(AGENT, "the same, the peer driven thriftily", cost(ours), peer=cost(thrifty), ratio=ratio(thrifty))
 
 
 def _to_its_end(site: Site, script: str, code: int, *words: str) -> list[Reply]:
@@ -108,9 +102,7 @@ def _to_its_end(site: Site, script: str, code: int, *words: str) -> list[Reply]:
     return replies
 
 
-def _read_on(
-    peer: Peer, command: str, timeout_ms: int, turn: float, is_enough: Callable[[str], object]
-) -> list[Reply]:
+def _read_on(peer: Peer, command: str, timeout_ms: int, turn: float, is_enough: Callable[[str], object]) -> list[Reply]:
     replies = [peer.start(command, timeout_ms)]
     while not is_enough(replies[-1].text):
         expect(len(replies) < 50, replies[-1].text)
@@ -149,7 +141,5 @@ _BUILDING = (
 _TESTING = (
     lambda site: _to_its_end(site, "test", 1, *_FAILING),
     lambda site: _peer_to_its_end(site, "npm test", _TURN_SECONDS, *_FAILING),
-    lambda site: _peer_to_its_end(
-        site, "npm test > log 2>&1; grep -A1 FAIL log; tail -n 6 log", 0, *_FAILING
-    ),
+    lambda site: _peer_to_its_end(site, "npm test > log 2>&1; grep -A1 FAIL log; tail -n 6 log", 0, *_FAILING),
 )

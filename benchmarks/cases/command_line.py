@@ -40,15 +40,11 @@ def cli(bench: Bench) -> Iterator[Row]:
         "wait": lambda: jobkeep("wait", "--json", "oldest", prints="completed"),
         "kill": lambda: jobkeep("kill", "--json", start(), prints="killed"),
         "restart": lambda: jobkeep("restart", "--json", start(), prints="running"),
-        "clear": lambda: jobkeep(
-            "clear", "--json", captured(server, "true")["job_id"], prints='"cleared": 1'
-        ),
+        "clear": lambda: jobkeep("clear", "--json", captured(server, "true")["job_id"], prints='"cleared": 1'),
         "scripts": lambda: jobkeep("scripts", prints="vitest run"),
         "doctor": lambda: jobkeep("doctor", prints=str(site.state)),
     }
-    *found, floor = medians(
-        rounds, *commands.values(), lambda: site.run(sys.executable, "-c", ""), warm=False
-    )
+    *found, floor = medians(rounds, *commands.values(), lambda: site.run(sys.executable, "-c", ""), warm=False)
     for words, seconds in zip(commands, found, strict=True):
         yield compared(f"`jobkeep {words}`, against Python doing nothing", seconds, floor)
 
@@ -64,7 +60,5 @@ def cli(bench: Bench) -> Iterator[Row]:
     ):
         trials = [partial(jobkeep, *words, last, prints=prints) for last in ours]
         trials += [partial(site.run, *floor[0], last, prints=prints) for last in floor[1]]
-        work = (
-            f"`jobkeep {' '.join(word for word in words if word not in (NEEDLE, '--'))}` on 10 MB and 100 MB"
-        )
+        work = f"`jobkeep {' '.join(word for word in words if word not in (NEEDLE, '--'))}` on 10 MB and 100 MB"
         yield growth(work, need, *medians(bench.size(3, 1), *trials, warm=False))

@@ -109,8 +109,7 @@ def live(bench: Bench) -> Iterator[Row]:
         return server.call(tool, job_id="job0", **calls[tool]).having("\njob0", status="running").seconds
 
     pairs = {
-        f"`{tool}`": medians(10, partial(on_one, lone, tool), partial(on_one, crowded, tool), burst=5)
-        for tool in calls
+        f"`{tool}`": medians(10, partial(on_one, lone, tool), partial(on_one, crowded, tool), burst=5) for tool in calls
     }
     pairs["`echo hi`"] = medians(10, partial(echo_hi, lone), partial(echo_hi, crowded), burst=5)
     slowest = max(pairs, key=lambda tool: pairs[tool][1] / pairs[tool][0])
@@ -120,16 +119,12 @@ def live(bench: Bench) -> Iterator[Row]:
         "500 live jobs",
         parts(
             f"{mb(private)} a keeper",
-            "idle, keepers use {}% of a core and the server {}%".format(
-                *(figure(100 * each) for each in shares)
-            ),
+            "idle, keepers use {}% of a core and the server {}%".format(*(figure(100 * each) for each in shares)),
             f"{slowest}, the most slowed, {ms(with_all)}",
         ),
         ratio=times(with_all, with_one, "one job"),
         target="2 MB private memory a keeper; no idle CPU; a call on one job within 2 times its time with one",
-        result=all_of(
-            at_most(private, 2 * MB), at_most(sum(shares), _IDLE_SHARE), at_most(with_all / with_one, 2)
-        ),
+        result=all_of(at_most(private, 2 * MB), at_most(sum(shares), _IDLE_SHARE), at_most(with_all / with_one, 2)),
     )
     listing = medians(3, lambda: crowded.call("list_jobs", status="running").having(total=count).seconds)
     yield compared("`list_jobs` with 500 live jobs", *listing)

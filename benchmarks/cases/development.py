@@ -30,22 +30,16 @@ def development(bench: Bench) -> Iterator[Row]:
         site.write(f"next{count}/package.json", {})
         # Turbopack reads nothing outside its root, and node_modules is a link.
         site.write(f"next{count}/next.config.js", "module.exports = { turbopack: { root: '/' } }")
-        site.write(
-            f"next{count}/app/layout.js", "export default (p) => <html><body>{p.children}</body></html>"
-        )
+        site.write(f"next{count}/app/layout.js", "export default (p) => <html><body>{p.children}</body></html>")
         tests = f"for (let n = 0; n < {count}; n++) test(`case ${{n}}`, () => expect(n).toBe(n))"
         site.write(f"unit{count}/a.test.js", f"import {{ expect, test }} from 'vitest'\n{tests}")
-        site.write(
-            f"e2e{count}/a.spec.js", f"const {{ expect, test }} = require('@playwright/test')\n{tests}"
-        )
+        site.write(f"e2e{count}/a.spec.js", f"const {{ expect, test }} = require('@playwright/test')\n{tests}")
         for number in range(count):
             site.write(f"types{count}/f{number}.ts", "export const wrong: number = 'text'")
             site.write(f"next{count}/app/p{number}/page.js", f"export default () => <p>{number}</p>")
     probe = Probe(site.jobkeep("--dev-tools"))
 
-    def measure(
-        work: str, tool: str, folder: str, direct: str, code: int, turns: int, **more: str
-    ) -> Iterator[Row]:
+    def measure(work: str, tool: str, folder: str, direct: str, code: int, turns: int, **more: str) -> Iterator[Row]:
         def fresh(count: int) -> str:
             shutil.rmtree(site.project / f"{folder}{count}" / ".next", ignore_errors=True)
             return f"{folder}{count}"
@@ -89,9 +83,7 @@ def sql(bench: Bench) -> Iterator[Row]:
 
     ours(probe.call, 1)
     yield probe.row("the first `execute_sql_as_role`, which loads its driver")
-    yield from scaled(
-        "`execute_sql_as_role` of 10,000 and 100,000 rows", ours, (10**4, 10**5), probe, floor=floor
-    )
+    yield from scaled("`execute_sql_as_role` of 10,000 and 100,000 rows", ours, (10**4, 10**5), probe, floor=floor)
 
 
 def _counted(report: dict[str, Any]) -> int:
@@ -110,9 +102,7 @@ def _postgres(bench: Bench) -> str:
     if os.geteuid() == 0:
         owner["user"] = "nobody"
         shutil.chown(folder, "nobody")
-    subprocess.run(
-        [programs / "initdb", "-D", "data", "-N", "-U", "admin", "--no-locale"], check=True, **owner
-    )
+    subprocess.run([programs / "initdb", "-D", "data", "-N", "-U", "admin", "--no-locale"], check=True, **owner)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = str(free.getsockname()[1])
     command = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-F"]

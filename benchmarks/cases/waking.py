@@ -66,9 +66,7 @@ def wake(bench: Bench) -> Iterator[Row]:
 
     def on_line(waiter: Client) -> float:
         job, word = own.call("run_command", command=_REPEATS, mode="start")["job_id"], gate.word()
-        seconds = answer(
-            waiter, waiter.begin("wait_job", job_id=job, until=f"log:{word}"), word, matched=word
-        )
+        seconds = answer(waiter, waiter.begin("wait_job", job_id=job, until=f"log:{word}"), word, matched=word)
         own.call("kill_job", job_id=job).having(status="killed")
         return seconds
 

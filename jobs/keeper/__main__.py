@@ -38,9 +38,7 @@ def launch(server: socket.socket, jobs_path: str) -> NoReturn:
             try:
                 if not system.FORK_IS_SAFE:
                     command = [*sys.orig_argv[:-2], "keeper", jobs_path]
-                    subprocess.Popen(
-                        [sys.executable, *command[1:]], stdin=channel.fileno(), start_new_session=True
-                    )
+                    subprocess.Popen([sys.executable, *command[1:]], stdin=channel.fileno(), start_new_session=True)
                 elif os.fork() == 0:
                     server.close()
                     os.setsid()

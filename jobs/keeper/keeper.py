@@ -170,9 +170,7 @@ class Keeper:
         if terminated and not self._claimed:
             self._dismissed = True
         elif terminated:
-            self._end(
-                "killed", "its keeper was sent SIGTERM, as at a logout or shutdown", TIMEOUT_GRACE_SECONDS
-            )
+            self._end("killed", "its keeper was sent SIGTERM, as at a logout or shutdown", TIMEOUT_GRACE_SECONDS)
         self._reap()
 
     def _on_output(self) -> None:
@@ -211,14 +209,9 @@ class Keeper:
             return
         limit = self._order["max_memory_mb"]
         members = self._tree.members()
-        if (
-            resident_bytes(members) / 2**20 > limit
-            and (peak := resident_bytes(members, exact=True) / 2**20) > limit
-        ):
+        if resident_bytes(members) / 2**20 > limit and (peak := resident_bytes(members, exact=True) / 2**20) > limit:
             self._outcome["peak_memory_mb"] = round(peak)
-            self._end(
-                "killed", f"its memory reached a peak of {peak:.0f} MB, past max_memory_mb {limit:g}", 0
-            )
+            self._end("killed", f"its memory reached a peak of {peak:.0f} MB, past max_memory_mb {limit:g}", 0)
         else:
             self._loop.after(MEMORY_CHECK_SECONDS, self._check_memory)
 
@@ -286,9 +279,7 @@ class Keeper:
             self._streams.drain()
             self._record = {**self._outcome, "lingering": not self._empty}
             if ending and ending.how_forced:
-                self._record["reason"] = "; ".join(
-                    filter(None, [self._record.get("reason"), ending.how_forced])
-                )
+                self._record["reason"] = "; ".join(filter(None, [self._record.get("reason"), ending.how_forced]))
             self._publish()
         if ending:
             survivors = [] if self._empty else self._tree.pids()

@@ -53,18 +53,14 @@ class Log:
     def bytes_between(self, start: Position, end: Position) -> int:
         return sum(max(0, end[number] - start[number]) for number in self._shown)
 
-    def runs(
-        self, start: Position, end: Position | None = None, *, backward: bool = False
-    ) -> Iterator[Piece]:
+    def runs(self, start: Position, end: Position | None = None, *, backward: bool = False) -> Iterator[Piece]:
         """Runs of whole lines from one stream, and gaps."""
         per_stream = self.blocks(start, end, backward=backward)
         if len(per_stream) == 1:
             return per_stream[0]
         return self.merge([self._cut_at_turns(blocks, backward) for blocks in per_stream], backward=backward)
 
-    def lines(
-        self, start: Position, end: Position | None = None, *, backward: bool = False
-    ) -> Iterator[Piece]:
+    def lines(self, start: Position, end: Position | None = None, *, backward: bool = False) -> Iterator[Piece]:
         for run in self.runs(start, end, backward=backward):
             lines = split_lines(run)
             yield from reversed(lines) if backward else lines

@@ -47,9 +47,7 @@ class Pattern:
     ) -> Iterator[Piece]:
         deadline = time.monotonic() + _SECONDS_IN_ALL
         per_stream = log.blocks(start, end, backward=backward)
-        return log.merge(
-            [self._scan(log, blocks, backward, deadline) for blocks in per_stream], backward=backward
-        )
+        return log.merge([self._scan(log, blocks, backward, deadline) for blocks in per_stream], backward=backward)
 
     def keep_matching(self, data: bytes) -> bytes:
         """Those of these whole lines that match, as they were written, each with a newline."""
@@ -71,9 +69,7 @@ class Pattern:
                 raise self._too_slow()
             if block.data and not block.data.endswith(b"\n"):
                 # A fragment of an over-long line: a match may lie across its end.
-                more = log.streams[block.stream].read(
-                    block.end, min(block.end + _OVERLAP, log.end[block.stream])
-                )
+                more = log.streams[block.stream].read(block.end, min(block.end + _OVERLAP, log.end[block.stream]))
                 block = block._replace(data=block.data + more.partition(b"\n")[0].partition(b"\0")[0])
             if self._literal and self._literal not in terminal.clean(block.data):
                 continue
@@ -107,9 +103,7 @@ def newest_match(log: Log, pattern: Pattern, start: Position) -> str | None:
     return None
 
 
-def grep(
-    log: Log, pattern: Pattern, start: Position, count: int | None, context: int, budget: int
-) -> Excerpt:
+def grep(log: Log, pattern: Pattern, start: Position, count: int | None, context: int, budget: int) -> Excerpt:
     """The last `count` matching lines after `start`; with no count, the first that fit."""
     backward = count is not None
     shown: dict[tuple[int, int, int], Line] = {}
@@ -120,9 +114,7 @@ def grep(
         group = {log.order_of(piece): Line.of(piece) for piece in [*before, *after[:context]]}
         group[log.order_of(match)] = _shown(pattern, match)
         while True:
-            extra = sum(line.least_cost for order, line in group.items() if order not in shown) + 4 * bool(
-                context
-            )
+            extra = sum(line.least_cost for order, line in group.items() if order not in shown) + 4 * bool(context)
             if shown or extra <= budget or len(group) == 1:
                 break
             # Too much context for even one match: drop from the side that has more.

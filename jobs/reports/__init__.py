@@ -7,12 +7,7 @@ from .scanner import Scanner
 
 
 def parse(
-    blocks: Iterable[bytes],
-    *,
-    cwd: str,
-    live: bool = False,
-    detail: bool = False,
-    only_files: Sequence[str] = (),
+    blocks: Iterable[bytes], *, cwd: str, live: bool = False, detail: bool = False, only_files: Sequence[str] = ()
 ) -> dict[str, Any] | None:
     """The report of some output, or None if no tool is recognised in it.
 

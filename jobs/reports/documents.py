@@ -10,15 +10,7 @@ from .parser import Parser
 from .scanner import DOCUMENT_BYTES
 
 # Anything can print a document that starts like a reporter's and goes on in another shape.
-WRONG_SHAPE = (
-    LookupError,
-    TypeError,
-    ValueError,
-    AttributeError,
-    ArithmeticError,
-    RecursionError,
-    SyntaxError,
-)
+WRONG_SHAPE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError, SyntaxError)
 _STRAY_LINES = 50
 
 

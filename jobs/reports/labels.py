@@ -2,15 +2,9 @@
 
 import re
 
-ANNOUNCEMENTS = {
-    "pnpm": r"Scope: (?:all )?\d+ (?:of \d+ )?workspace projects",
-    "turbo": r"• Packages in scope: ",
-}
+ANNOUNCEMENTS = {"pnpm": r"Scope: (?:all )?\d+ (?:of \d+ )?workspace projects", "turbo": r"• Packages in scope: "}
 # A runner's label, and what follows it on a task's first line. On later lines a colon does.
-LABELS = {
-    "pnpm": (r"[^\s:]++ [^\s$]+", r"\$ "),
-    "turbo": (r"[^\s:]++:\S+", r": cache (?:miss|hit|bypass)"),
-}
+LABELS = {"pnpm": (r"[^\s:]++ [^\s$]+", r"\$ "), "turbo": (r"[^\s:]++:\S+", r": cache (?:miss|hit|bypass)")}
 # concurrently and `yarn workspaces foreach` announce nothing.
 BRACKETED = r"\[(?:\d{1,2}|[A-Za-z@][\w@/:. -]{0,40})\]:?(?: |$)"
 TASKS = 500
@@ -40,9 +34,7 @@ class Labels:
         if first and len(self._folders) < TASKS:
             # pnpm's labels start with the package's folder, unless that is too long and shown as `...end`.
             has_folder = self.runner == "pnpm" and not line.startswith(b"...")
-            self._folders[first[1] + b":"] = (
-                first[1].split()[0].decode(errors="replace") if has_folder else ""
-            )
+            self._folders[first[1] + b":"] = first[1].split()[0].decode(errors="replace") if has_folder else ""
         return b""
 
     def folder(self, label: bytes) -> str:

@@ -92,13 +92,9 @@ class Parser:
     def recognise(self, tool: str = "") -> None:
         self.run.tools = [tool or self.tool]
 
-    def failure(
-        self, name: str | None, file: str | None, line: int | str | None = None, message: str = ""
-    ) -> Entry:
+    def failure(self, name: str | None, file: str | None, line: int | str | None = None, message: str = "") -> Entry:
         file = file and self.place.path(file)
-        return self.run.failures.add(
-            {"name": name, "file": file, "line": _number(line), "message": shorten(message)}
-        )
+        return self.run.failures.add({"name": name, "file": file, "line": _number(line), "message": shorten(message)})
 
     def file_result(self, file: str, status: str, **counts: int) -> Entry:
         return self.run.files.add({"file": self.place.path(file), "status": status, **counts})

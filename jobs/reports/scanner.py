@@ -65,11 +65,7 @@ class Scanner:
         self._block, start = block, 0
         if self._following or search.possible_in(block):
             while start < end:
-                stop = (
-                    end
-                    if end - start <= WINDOW_BYTES
-                    else block.rfind(b"\n", start, start + WINDOW_BYTES) + 1
-                )
+                stop = end if end - start <= WINDOW_BYTES else block.rfind(b"\n", start, start + WINDOW_BYTES) + 1
                 start = self._scan_window(start, stop) if stop else self._take_line(start)
         self._earlier = (self._earlier + block[max(0, end - LOOK_BACK_BYTES) : end])[-LOOK_BACK_BYTES:]
 

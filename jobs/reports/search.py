@@ -101,9 +101,7 @@ def _starts(*all_marks: Marks) -> str:
 
 def _insides(*all_marks: Marks) -> str:
     positions = [
-        "(?:"
-        + "|".join(rf"(?<={end}:\d)" for end in marks.position[0])
-        + rf")[\d:]{{0,30}}(?:{marks.position[1]})"
+        "(?:" + "|".join(rf"(?<={end}:\d)" for end in marks.position[0]) + rf")[\d:]{{0,30}}(?:{marks.position[1]})"
         for marks in all_marks
         if marks.position
     ]

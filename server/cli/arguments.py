@@ -35,9 +35,7 @@ class _Duration(click.ParamType[float]):
 class _Variable(click.ParamType[tuple[str, str]]):
     name = "NAME=VALUE"
 
-    def convert(
-        self, value: str, param: click.Parameter | None, ctx: click.Context | None
-    ) -> tuple[str, str]:
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> tuple[str, str]:
         name, equals, text = value.partition("=")
         if not name or not equals:
             self.fail("write it as NAME=VALUE.")
@@ -56,9 +54,7 @@ class _Name(click.ParamType[str]):
 class _Job(_Name):
     name = "job"
 
-    def shell_complete(
-        self, ctx: click.Context, param: click.Parameter, incomplete: str
-    ) -> list[CompletionItem]:
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
         async def newest() -> list[Reply]:
             async with open_service() as service:
                 engine, scope = service.engine, service.access().own
@@ -82,9 +78,7 @@ def complete_script(context: click.Context, _: click.Parameter, incomplete: str)
         for script in load_project(flags.project_options()).scripts:
             word = script.job_name if in_bash and not _ONE_WORD.fullmatch(script.name) else script.name
             if word.startswith(incomplete) and (not in_bash or _ONE_WORD.fullmatch(word)):
-                items.append(
-                    CompletionItem(word, help=words.one_line(script.description or script.command)[:60])
-                )
+                items.append(CompletionItem(word, help=words.one_line(script.description or script.command)[:60]))
     return items
 
 

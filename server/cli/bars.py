@@ -24,9 +24,7 @@ def progress_bars() -> Iterator[Callable[[], Progress | None]]:
         from rich.table import Column
 
         message = TextColumn(
-            "{task.description}",
-            markup=False,
-            table_column=Column(ratio=1, no_wrap=True, overflow="ellipsis"),
+            "{task.description}", markup=False, table_column=Column(ratio=1, no_wrap=True, overflow="ellipsis")
         )
         return shown.enter_context(
             Progress(BarColumn(24), message, console=Console(stderr=True), transient=True, expand=True)

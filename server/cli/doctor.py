@@ -100,13 +100,7 @@ def _missing_runners(project: Project, path: str) -> list[str]:
 async def _about_jobs(service: Service) -> Reply:
     active = [job for job in await service.engine.active(Scope()) if job.active]
     forgotten = [
-        {
-            "job_id": job.id,
-            "name": job.name,
-            "status": job.status,
-            "project": job.project,
-            "age_seconds": round(age),
-        }
+        {"job_id": job.id, "name": job.name, "status": job.status, "project": job.project, "age_seconds": round(age)}
         for job in active
         if (age := time.time() - job.created_at) > _FORGOTTEN_SECONDS or not os.path.isdir(job.cwd)
     ]
@@ -126,9 +120,7 @@ def _bytes_under(folder: str) -> int:
 
 def _print(found: Reply) -> None:
     _section("Version", [f"{found['version']}, on {found['python']}"])
-    nothing = " (no package.json, Makefile, justfile or settings here or above)" * (
-        found.get("found") is False
-    )
+    nothing = " (no package.json, Makefile, justfile or settings here or above)" * (found.get("found") is False)
     _section("Project", [found["project"] + nothing])
     if "scripts" in found:
         _section("Settings", found["settings"] or ["none"])

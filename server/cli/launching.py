@@ -46,22 +46,14 @@ class _Launch(click.Command):
 _launch_options = flags.together(
     click.argument("script", nargs=-1, shell_complete=arguments.complete_script),
     click.option("--name", type=arguments.NAME, help="Finds the job later, in place of its id."),
-    click.option(
-        "--timeout", "timeout_seconds", type=arguments.DURATION, help="End the job after this long."
-    ),
+    click.option("--timeout", "timeout_seconds", type=arguments.DURATION, help="End the job after this long."),
     arguments.until,
     click.option("--env", "-e", type=arguments.VARIABLE, multiple=True, help="Set a variable. Repeatable."),
     click.option("--tty", "-t", is_flag=True, help="Give the job a terminal."),
-    click.option(
-        "--after", type=arguments.JOB, multiple=True, help="Start once this has completed. Repeatable."
-    ),
+    click.option("--after", type=arguments.JOB, multiple=True, help="Start once this has completed. Repeatable."),
     click.option("--queue", type=arguments.NAME, help="Jobs in one queue run in turn."),
     click.option(
-        "--max-memory-mb",
-        type=click.IntRange(0, 1 << 30),
-        default=0,
-        metavar="MB",
-        help="End the job past this.",
+        "--max-memory-mb", type=click.IntRange(0, 1 << 30), default=0, metavar="MB", help="End the job past this."
     ),
     flags.as_json,
     flags.project,
@@ -76,13 +68,9 @@ class _Request:
     options: Options
 
     @classmethod
-    def of(
-        cls, mode: str, script: tuple[str, ...], rest: list[str], name: str | None, **given: Any
-    ) -> "_Request":
+    def of(cls, mode: str, script: tuple[str, ...], rest: list[str], name: str | None, **given: Any) -> "_Request":
         if not script and not rest:
-            raise click.UsageError(
-                "Name a script, or give a command after --. `jobkeep scripts` lists the scripts."
-            )
+            raise click.UsageError("Name a script, or give a command after --. `jobkeep scripts` lists the scripts.")
         options = Options(mode=mode, wait_seconds=math.inf, env=dict(given.pop("env")), **given)
         return cls(script[0] if script else None, [*script[1:], *rest], name, options)
 
@@ -110,9 +98,7 @@ class _Request:
             if project.restricted or not shutil.which(name):
                 raise
             line = shlex.join([name, *self.words])
-            raise Refused(
-                f"{error}\nFor the program of that name: jobkeep {self.options.mode} -- {line}"
-            ) from None
+            raise Refused(f"{error}\nFor the program of that name: jobkeep {self.options.mode} -- {line}") from None
 
 
 def _current_folder() -> str:
@@ -149,12 +135,7 @@ class _Foreground:
     """One `run`: the job's output is ours, and what ends us ends the job."""
 
     def __init__(self, service: Service, interrupts: Interrupts, request: _Request, keyboard: bool) -> None:
-        self._service, self._interrupts, self._request, self._keyboard = (
-            service,
-            interrupts,
-            request,
-            keyboard,
-        )
+        self._service, self._interrupts, self._request, self._keyboard = (service, interrupts, request, keyboard)
         self._copier = None if flags.given("json") else copying.Copier(self._show)
         self._job: Job | None = None
         self._write_error: OSError | None = None

@@ -59,9 +59,7 @@ def ps(everything: bool, limit: int | None, status: str | None, all_projects: bo
         if jobs:
             _print_jobs(jobs)
         else:
-            words.note(
-                f"no {status + ' ' if status else ''}jobs{'' if all_projects else ' in ' + access.root}"
-            )
+            words.note(f"no {status + ' ' if status else ''}jobs{'' if all_projects else ' in ' + access.root}")
         if more := reply["total"] - len(jobs):
             words.note(f"{more:,} more; --all shows them")
         if elsewhere := len(active) - len(shown):

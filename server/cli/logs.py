@@ -86,9 +86,7 @@ async def _follow(service: Service, job: Job, start: Position, stream: str, prin
 async def _print_pages(service: Service, job: Job, start: Position, stream: str, grep: str | None) -> None:
     page = {"cursor": cursor_at(start, job), "more": True}
     while page.get("more"):
-        page = await service.get_output(
-            job.id, cursor=page["cursor"], grep=grep, stream=stream, max_chars=_PAGE_CHARS
-        )
+        page = await service.get_output(job.id, cursor=page["cursor"], grep=grep, stream=stream, max_chars=_PAGE_CHARS)
         await in_thread(partial(copying.write, copying.STDOUT, f"{json.dumps(page)}\n".encode()))
 
 
@@ -115,11 +113,7 @@ class _Printer:
         if not data:
             return
         if self._as_json:
-            line = {
-                "job_id": self._job.id,
-                "stream": ("stdout", "stderr")[stream],
-                "output": terminal.text(data),
-            }
+            line = {"job_id": self._job.id, "stream": ("stdout", "stderr")[stream], "output": terminal.text(data)}
             data = f"{json.dumps(line)}\n".encode()
         elif self._mid_line not in (None, stream):
             data = b"\n" + data

@@ -74,9 +74,7 @@ def wait(jobs: tuple[str, ...], any_will_do: bool, until: str | None, timeout: f
 @click.argument("jobs", metavar="[JOB]...", nargs=-1, type=arguments.JOB)
 @click.option("--all", "-a", "everything", is_flag=True, help="Every job of this project that has a process.")
 @arguments.all_projects
-@click.option(
-    "--grace", type=arguments.DURATION, default=GRACE_SECONDS, help="From SIGTERM to SIGKILL. Default: 5s."
-)
+@click.option("--grace", type=arguments.DURATION, default=GRACE_SECONDS, help="From SIGTERM to SIGKILL. Default: 5s.")
 @flags.as_json
 @flags.project
 def kill(jobs: tuple[str, ...], everything: bool, all_projects: bool, grace: float) -> None:
@@ -93,9 +91,7 @@ def kill(jobs: tuple[str, ...], everything: bool, all_projects: bool, grace: flo
 
     async def command(service: Service) -> int:
         found, missed = await _find_each(service, jobs)
-        reply = await (
-            service.kill_all(all_projects, grace) if everything else service.kill_jobs(found, grace)
-        )
+        reply = await (service.kill_all(all_projects, grace) if everything else service.kill_jobs(found, grace))
         if flags.given("json"):
             _print_json(reply["jobs"], several=len(jobs) != 1)
         elif reply["jobs"]:
@@ -139,9 +135,7 @@ def clear(jobs: tuple[str, ...], status: str | None, older_than: float | None, a
         if flags.given("json"):
             words.print_json(total)
         elif total["cleared"] or not missed:
-            words.say(
-                f"Cleared {words.count(total['cleared'], 'job')}, freed {words.size(total['freed_bytes'])}."
-            )
+            words.say(f"Cleared {words.count(total['cleared'], 'job')}, freed {words.size(total['freed_bytes'])}.")
         return int(missed)
 
     perform(command)

@@ -53,9 +53,7 @@ def _server_flags(root: Path) -> list[str]:
         "--config": find_config(flags.project_options(), root),
         "--state-dir": flags.given("state_dir") and state_folder(flags.given("state_dir")),
     }
-    switches = [
-        f"--{name.replace('_', '-')}" for name in ("no_shell", "dev_tools", "verbose") if flags.given(name)
-    ]
+    switches = [f"--{name.replace('_', '-')}" for name in ("no_shell", "dev_tools", "verbose") if flags.given(name)]
     return [word for flag, value in values.items() if value for word in (flag, value)] + switches
 
 

@@ -99,9 +99,7 @@ async def run_and_roll_back(
             # What a commit would have rejected is an error here too.
             await connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
     except TimeoutError:
-        raise Refused(
-            f"The statement was ended after {timeout_seconds:g} seconds, and rolled back."
-        ) from None
+        raise Refused(f"The statement was ended after {timeout_seconds:g} seconds, and rolled back.") from None
     except psycopg.Error as error:
         raise Refused(target.masked(_described(error))[:_ERROR_CHARS]) from None
     finally:
@@ -124,9 +122,7 @@ async def _begin(
         "SELECT set_config(name, value, true) FROM unnest(%s::text[], %s::text[]) AS setting(name, value)",
         [list(settings), list(settings.values())],
     )
-    cursor = await connection.execute(
-        "SELECT current_user, pg_backend_pid(), extract(epoch FROM now())::text"
-    )
+    cursor = await connection.execute("SELECT current_user, pg_backend_pid(), extract(epoch FROM now())::text")
     current_user, *backend = (await cursor.fetchall())[0]
     # To PostgreSQL, the role "none" means the user who logged in.
     if current_user != role:
@@ -182,9 +178,5 @@ def _described(error: psycopg.Error) -> str:
     if found.source_function == "exec_parse_message" and found.sqlstate == "42601":
         return f"Give one statement a call: {found.message_primary} (SQLSTATE 42601). Nothing was run."
     lines = [f"PostgreSQL: {found.message_primary} (SQLSTATE {found.sqlstate})"]
-    extras = {
-        "Detail": found.message_detail,
-        "Hint": found.message_hint,
-        "At character": found.statement_position,
-    }
+    extras = {"Detail": found.message_detail, "Hint": found.message_hint, "At character": found.statement_position}
     return "\n".join(lines + [f"{label}: {text}" for label, text in extras.items() if text])

@@ -19,9 +19,7 @@ def launch_words() -> list[str]:
     """Starts this same jobkeep, whatever the PATH and the working directory."""
     environment = Path(sys.prefix)
     if (environment / "pipx_metadata.json").exists() and (environment.parent / "CACHEDIR.TAG").exists():
-        raise Refused(
-            "`pipx run` deletes this copy of jobkeep within days. Use `pipx install`, then try again."
-        )
+        raise Refused("`pipx run` deletes this copy of jobkeep within days. Use `pipx install`, then try again.")
     if re.fullmatch(r"(archive|builds|environments)-v\d+", environment.parent.name):
         # uvx keeps this environment in its cache, which may be pruned at any time.
         uv = os.environ.get("UV") or shutil.which("uv")

@@ -35,9 +35,7 @@ class Host:
 # is right in every worktree.
 _HOSTS = {
     "claude-code": Host(
-        ".mcp.json",
-        "Start Claude Code in the project, and approve jobkeep when it asks.",
-        defaults={"type": "stdio"},
+        ".mcp.json", "Start Claude Code in the project, and approve jobkeep when it asks.", defaults={"type": "stdio"}
     ),
     "claude-desktop": Host(
         "claude_desktop_config.json",
@@ -64,16 +62,12 @@ _HOSTS = {
         # Codex passes on few variables. Without these, its jobs would be in another table than the CLI's.
         defaults={"env_vars": ["JOBKEEP_STATE_DIR", "XDG_STATE_HOME"]},
     ),
-    "gemini": Host(
-        ".gemini/settings.json", "Gemini CLI starts servers only in a folder that you have trusted."
-    ),
+    "gemini": Host(".gemini/settings.json", "Gemini CLI starts servers only in a folder that you have trusted."),
 }
 HOSTS = tuple(_HOSTS)
 
 
 def host_named(name: str) -> Host:
     if name not in _HOSTS:
-        raise Refused(
-            f"There is no host {name!r}. Choose from {', '.join(HOSTS)}.{did_you_mean(name, HOSTS)}"
-        )
+        raise Refused(f"There is no host {name!r}. Choose from {', '.join(HOSTS)}.{did_you_mean(name, HOSTS)}")
     return _HOSTS[name]

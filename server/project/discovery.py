@@ -29,13 +29,9 @@ def load_project(options: ProjectOptions) -> Project:
     return read_project(root, find_config(options, root), options, None).project
 
 
-def read_project(
-    root: Path, config: str | None, options: ProjectOptions, previous: Reading | None
-) -> Reading:
+def read_project(root: Path, config: str | None, options: ProjectOptions, previous: Reading | None) -> Reading:
     folder, settings_inputs, inputs = str(root), Inputs(), Inputs()
-    policy = load_policy(
-        folder, config, options.no_shell, settings_inputs, previous.policy if previous else None
-    )
+    policy = load_policy(folder, config, options.no_shell, settings_inputs, previous.policy if previous else None)
     problems = list(policy.problems)
     files = inputs.present(folder, SOURCE_FILES)
 

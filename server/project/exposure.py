@@ -100,15 +100,12 @@ def _aliases(name: str, script: Found, labels: list[str]) -> tuple[list[str], li
     return exact, exact + loose
 
 
-def _names(
-    exposed: dict[str, Found], configured: dict[str, ScriptSettings]
-) -> tuple[dict[str, str], dict[str, str]]:
+def _names(exposed: dict[str, Found], configured: dict[str, ScriptSettings]) -> tuple[dict[str, str], dict[str, str]]:
     """The tool names and the job names. Neither depends on the order in which scripts are written."""
     chosen = {name: settings.tool_name for name, settings in configured.items() if settings.tool_name}
     wishes = {name: chosen.get(name) or sanitize(name.lower()) for name in exposed}
     ranked = sorted(
-        exposed,
-        key=lambda name: (name not in chosen, bool(exposed[name].package), wishes[name] != name, name),
+        exposed, key=lambda name: (name not in chosen, bool(exposed[name].package), wishes[name] != name, name)
     )
     tools = unique_names([(name, wishes[name]) for name in ranked], FIXED_TOOLS, TOOL_NAME_CHARS)
     jobs = []
@@ -132,12 +129,8 @@ def _strays(found: dict[str, Found], policy: Policy) -> Iterator[str]:
         if entry not in found and "*" not in entry and entry not in DEVELOPMENT_TOOLS
     ]
     if listed:
-        known = {
-            alias for name, script in found.items() for alias in (script.name, *_aliases(name, script, [])[1])
-        }
+        known = {alias for name, script in found.items() for alias in (script.name, *_aliases(name, script, [])[1])}
         listed = [stray for stray in listed if stray[2] not in known]
-    listed += [
-        (str(policy.settings.path), "scripts", name) for name in policy.settings.scripts if name not in found
-    ]
+    listed += [(str(policy.settings.path), "scripts", name) for name in policy.settings.scripts if name not in found]
     for path, key, entry in listed[:_STRAYS_SHOWN]:
         yield f"{path}: {key} names {entry!r:.200}, and there is no such script.{did_you_mean(entry, found)}"

@@ -77,9 +77,7 @@ class Flag:
                 words.append(_option(self.key))
             elif item is not False:
                 if not dashes and isinstance(item, str) and item.startswith("-") and not self._enumerated():
-                    raise Refused(
-                        f"{self.parameter} cannot begin with '-': the script takes no other options."
-                    )
+                    raise Refused(f"{self.parameter} cannot begin with '-': the script takes no other options.")
                 words += [_option(self.key), _word(item)]
         return words
 
@@ -104,9 +102,7 @@ def declare(properties: Mapping[str, Any], required: Collection[str]) -> tuple[F
             description += f" Passed as {_option(key)}."
         flags.append(Flag(key, parameters[key], shape, items, description.strip(), key in required))
     about = _description(properties.get(POSITIONALS)) or "Positional arguments, passed after the flags."
-    positionals = Flag(
-        POSITIONALS, POSITIONALS, Shape("array"), Shape("string"), about, POSITIONALS in required
-    )
+    positionals = Flag(POSITIONALS, POSITIONALS, Shape("array"), Shape("string"), about, POSITIONALS in required)
     return (*flags, positionals)
 
 

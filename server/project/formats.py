@@ -5,15 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from ...jobs import limits
 from ...jobs.errors import Refused, did_you_mean
@@ -73,9 +65,7 @@ class _Table(BaseModel):
 class _UnknownKey(ValueError):
     def __init__(self, key: str, known: Iterable[str]) -> None:
         self.key = key
-        super().__init__(
-            f"unknown key.{did_you_mean(key, known) or ' The keys here are ' + ', '.join(known)}"
-        )
+        super().__init__(f"unknown key.{did_you_mean(key, known) or ' The keys here are ' + ', '.join(known)}")
 
 
 class _Common(_Table):
@@ -106,8 +96,7 @@ class _Script(_Table):
     queue: Name = ""
     args: bool = True
     flags: dict[
-        Name,
-        Annotated[_Flag, BeforeValidator(lambda flag: {"type": flag} if isinstance(flag, str) else flag)],
+        Name, Annotated[_Flag, BeforeValidator(lambda flag: {"type": flag} if isinstance(flag, str) else flag)]
     ] = {}
 
 

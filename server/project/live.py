@@ -50,9 +50,7 @@ class LiveProject:
         """The project that another folder is in, under this server's flags."""
         path = os.path.join(self._root, local_path(folder))
         if not os.path.isdir(path):
-            raise Refused(
-                f"project_dir {folder!r:.200} is not a folder. A relative one starts at {self._root}."
-            )
+            raise Refused(f"project_dir {folder!r:.200} is not a folder. A relative one starts at {self._root}.")
         options = replace(self._options, cwd=path, config=self._config)
         root = find_root(options)
         if root == self._root:

@@ -78,9 +78,7 @@ class Policy:
     """The last good reading of each file."""
 
 
-def load_policy(
-    root: str, config: str | None, no_shell: bool, inputs: Inputs, previous: Policy | None
-) -> Policy:
+def load_policy(root: str, config: str | None, no_shell: bool, inputs: Inputs, previous: Policy | None) -> Policy:
     """Refused for a bad file only at the start: once there is a `previous`, its reading stands in."""
     if config:
         paths = [config]
@@ -103,9 +101,7 @@ def load_policy(
     for path, given in files.items():
         by_folder.setdefault(root if config else os.path.dirname(path), {})[path] = given
     rules = [
-        _rule(path, given, above=folder != root)
-        for folder, group in by_folder.items()
-        for path, given in group.items()
+        _rule(path, given, above=folder != root) for folder, group in by_folder.items() for path, given in group.items()
     ]
     restricted_by = "--no-shell" if no_shell else next(filter(None, map(_restrictor, by_folder.values())), "")
     return Policy(_merge(by_folder.get(root, {})), rules, restricted_by, problems, files)

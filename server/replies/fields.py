@@ -78,9 +78,7 @@ def position_of(cursor: str | None, job: Job) -> Position:
     if not cursor:
         return START
     if not (parts := _CURSOR.fullmatch(cursor)):
-        raise Refused(
-            f"{cursor[:100]!r} is not a cursor. Pass the cursor of an earlier reply as it is, or none."
-        )
+        raise Refused(f"{cursor[:100]!r} is not a cursor. Pass the cursor of an earlier reply as it is, or none.")
     if parts[1] != job.id:
         raise Refused(f"That cursor is from job {parts[1]}, and this is job {job.id}. Leave it out.")
     return int(parts[2]), int(parts[3])

@@ -7,9 +7,7 @@ from ...jobs.reporting import Report
 from ...jobs.until import Look
 from .report import has_faults
 
-_PROMPT = re.compile(
-    r"(?:[?:>$#»›]|\[[^\]\n]{1,20}\]|\([^)\n]{1,20}\))[ \t]*\Z|[(\[]y(?:es)?/no?[)\]]\W*\Z", re.I
-)
+_PROMPT = re.compile(r"(?:[?:>$#»›]|\[[^\]\n]{1,20}\]|\([^)\n]{1,20}\))[ \t]*\Z|[(\[]y(?:es)?/no?[)\]]\W*\Z", re.I)
 _PROMPT_IDLE_SECONDS = 0.5
 
 
@@ -18,16 +16,10 @@ def on_waiting(look: Look, until: str | None, fed: str | None, output: str, idle
     if until and look.ready is False and until != "exit":
         cause = f"Not ready: {look.cause or 'the wait ended first'}."
         if job.is_live and look.cause.endswith(" yet"):
-            return (
-                f"{cause} {at_prompt(job, output, idle_seconds) or 'wait_job with the same until waits on.'}"
-            )
+            return f"{cause} {at_prompt(job, output, idle_seconds) or 'wait_job with the same until waits on.'}"
         return cause
     if fed is not None:
-        return (
-            "The text had no newline, so the line is not entered yet."
-            if job.is_live and fed[-1:] > "\x1f"
-            else ""
-        )
+        return "The text had no newline, so the line is not entered yet." if job.is_live and fed[-1:] > "\x1f" else ""
     if not job.is_live or look.ready:
         return ""
     return at_prompt(job, output, idle_seconds) or "It goes on: wait_job with this cursor waits for its end."
@@ -35,9 +27,7 @@ def on_waiting(look: Look, until: str | None, fed: str | None, output: str, idle
 
 def on_outcome(job: Job, report: Report | None, leftovers: bool, path: str) -> str:
     if job.status == "lost":
-        return f'restart_job "{job.id}" starts it again' + (
-            "; kill_job ends what is left of it." if leftovers else "."
-        )
+        return f'restart_job "{job.id}" starts it again' + ("; kill_job ends what is left of it." if leftovers else ".")
     if job.status == "completed" and report and has_faults(report):
         return "It exited 0, but its output has failures: a pipe such as `| tail` or `|| true` hides the exit code."
     if job.status == "failed" and report and "diagnostics_elsewhere" in report and not has_faults(report):

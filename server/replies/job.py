@@ -57,9 +57,7 @@ async def after_waits(looks: Sequence[Look], until: str | None) -> Reply:
         if size(entry) - size(entries[at]) <= room:
             entries[at] = entry
     if size(entries) > CHARS - 150:
-        entries = [
-            filled({key: entry.get(key) for key in ("job_id", "status", "exit_code")}) for entry in entries
-        ]
+        entries = [filled({key: entry.get(key) for key in ("job_id", "status", "exit_code")}) for entry in entries]
     reply: Reply = {"jobs": entries}
     while size(reply) >= CHARS:
         entries.remove(min(reversed(entries), key=lambda entry: entry["status"] != "completed"))
@@ -74,9 +72,7 @@ async def after_kill(engine: Engine, killed: Killed) -> Reply:
         reply = _head(job, log, Vitals(pids=killed.survivors))
         advice = [f"{killed.forced}." if killed.forced not in (job.reason or "") else ""]
         if killed.survivors:
-            advice.append(
-                "leftover_pids could not be ended: they belong to another user, or hang in the kernel."
-            )
+            advice.append("leftover_pids could not be ended: they belong to another user, or hang in the kernel.")
         return _finish(reply, job, log, START, 5, True, None, advice, CHARS)
 
 
@@ -104,9 +100,7 @@ async def output(
             report = await report_of(engine, job, sum(log.end)) if first_look else None
             advice = [await _on_outcome(engine, job, report, vitals) if first_look else ""]
             if first_look and job.is_live:
-                advice.append(
-                    hints.at_prompt(job, excerpt.tail(log, START, 1, 400).text, reply.get("idle_seconds", 0))
-                )
+                advice.append(hints.at_prompt(job, excerpt.tail(log, START, 1, 400).text, reply.get("idle_seconds", 0)))
             return _finish(reply, job, log, start, count, False, report, advice, max_chars)
         budget = _room(reply, max_chars)
         if not grep:

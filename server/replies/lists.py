@@ -13,9 +13,7 @@ _ESSENTIAL = ("status", "exit_code", "signal", "job_id", "name", "ports", "lefto
 _ROOM_FOR_NOTES = 400
 
 
-async def listing(
-    engine: Engine, jobs: Sequence[Job], total: int, project: str | None, max_chars: float
-) -> Reply:
+async def listing(engine: Engine, jobs: Sequence[Job], total: int, project: str | None, max_chars: float) -> Reply:
     """Fields that only repeat what the caller knows are left out: a `cwd` or `project` that is its own."""
     vitals = await vitals_of(engine, jobs, usage=True)
     entries = []
@@ -54,9 +52,7 @@ async def _on_lost(engine: Engine, jobs: Sequence[Job]) -> str:
 
 def scripts(project: Project, filter: str, cursor: str | None) -> Reply:
     if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
-        raise Refused(
-            f"{cursor[:100]!r} is not a cursor. Pass the cursor of the last list_scripts reply, or none."
-        )
+        raise Refused(f"{cursor[:100]!r} is not a cursor. Pass the cursor of the last list_scripts reply, or none.")
     words = filter.casefold()
     matching = [
         script

@@ -59,9 +59,7 @@ def report(found: dict[str, Any]) -> str:
     for failure in found.get("failures", ()):
         lines.append(_entry("FAILED", _place(failure), failure.get("name"), message=failure.get("message")))
     for item in found.get("diagnostics", ()):
-        lines.append(
-            _entry(_place(item), item.get("severity"), item.get("code"), message=item.get("message"))
-        )
+        lines.append(_entry(_place(item), item.get("severity"), item.get("code"), message=item.get("message")))
     for name in LISTS[2:]:
         lines += (f"{name[:-1]} {_pairs(entry, set())}" for entry in found.get(name, ()))
     return "\n".join(lines)
@@ -78,9 +76,7 @@ def _job(job: Reply) -> str:
         shown = f"output{omitted}:\n" + job["output"].removesuffix("\n")
     cursor = _pairs({key: job[key] for key in ("cursor", "more") if key in job}, set())
     found = report(job["report"]) if "report" in job else ""
-    return _lines(
-        headline(job), command, ", ".join(filter(None, [details, cursor])), _hint(job), found, shown
-    )
+    return _lines(headline(job), command, ", ".join(filter(None, [details, cursor])), _hint(job), found, shown)
 
 
 def _script(script: Reply) -> str:

@@ -32,11 +32,7 @@ class Catalogue:
         tools += [tool for tool in development.TOOLS if tool.name not in taken]
         self.tools = {tool.name: tool for tool in tools}
         """All that can be called. One that is not listed is refused by `Access`, which can say why."""
-        used = (
-            set(devtools.NAMES)
-            if all_development_tools
-            else devtools.used_by(project.root, project.dependencies)
-        )
+        used = set(devtools.NAMES) if all_development_tools else devtools.used_by(project.root, project.dependencies)
         unlisted = {name for name in devtools.NAMES if not self._offers(name, used)} - taken
         if project.restricted:
             unlisted.add(launching.RUN_COMMAND.name)
@@ -48,12 +44,8 @@ class Catalogue:
     def _as_listed(self, tool: Tool) -> Tool:
         if not self.project.restricted:
             return tool
-        flags = next(
-            (script.flag_schemas for script in self.project.scripts if script.tool_name == tool.name), {}
-        )
-        kept = {
-            name: each for name, each in tool.parameters.items() if name not in _NEED_A_SHELL or name in flags
-        }
+        flags = next((script.flag_schemas for script in self.project.scripts if script.tool_name == tool.name), {})
+        kept = {name: each for name, each in tool.parameters.items() if name not in _NEED_A_SHELL or name in flags}
         return replace(tool, parameters=kept)
 
 

@@ -58,9 +58,7 @@ async def _nextjs_build(service: Service, given: Arguments) -> Reply:
 
 async def _run_e2e_tests(service: Service, given: Arguments) -> Reply:
     choices = given.get("test_pattern"), given.get("headed", False), given.get("start_server", True)
-    return await _run(
-        service, "run_e2e_tests", given, 120, lambda folder: devtools.run_e2e_tests(folder, *choices)
-    )
+    return await _run(service, "run_e2e_tests", given, 120, lambda folder: devtools.run_e2e_tests(folder, *choices))
 
 
 async def _npm_run(service: Service, given: Arguments) -> Reply:

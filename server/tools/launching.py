@@ -7,20 +7,7 @@ from ..project import Project, Script
 from ..replies import Reply
 from ..replies.fields import clip
 from ..service import Options, Service
-from .tool import (
-    FLAG,
-    LIST,
-    SECONDS,
-    TEXT,
-    VARIABLES,
-    WORDS,
-    Arguments,
-    Kind,
-    Parameter,
-    Tool,
-    choice,
-    number,
-)
+from .tool import FLAG, LIST, SECONDS, TEXT, VARIABLES, WORDS, Arguments, Kind, Parameter, Tool, choice, number
 
 MODE = choice("run", "start", "wait")
 UNTIL = Parameter(
@@ -60,9 +47,7 @@ BRIEF_MODES_AND_CLOCKS = {
 
 
 def options(arguments: Arguments) -> Options:
-    return Options(
-        **{name: value for name, value in arguments.items() if name in Options.__dataclass_fields__}
-    )
+    return Options(**{name: value for name, value in arguments.items() if name in Options.__dataclass_fields__})
 
 
 async def _run_script(service: Service, given: Arguments) -> Reply:
@@ -72,9 +57,7 @@ async def _run_script(service: Service, given: Arguments) -> Reply:
 
 
 async def _run_command(service: Service, given: Arguments) -> Reply:
-    return await service.run_command(
-        given.get("command"), options(given), given.get("cwd"), given.get("name")
-    )
+    return await service.run_command(given.get("command"), options(given), given.get("cwd"), given.get("name"))
 
 
 RUN_SCRIPT = Tool(
@@ -118,9 +101,7 @@ def script_tool(script: Script, project: Project) -> Tool:
 
     async def call(service: Service, given: Arguments) -> Reply:
         flags = {name: given[name] for name in script.flag_schemas if name in given}
-        words = [
-            word for name in dict.fromkeys([script.args_parameter, "args"]) for word in given.get(name, ())
-        ]
+        words = [word for name in dict.fromkeys([script.args_parameter, "args"]) for word in given.get(name, ())]
         own = {name: given[name] for name in BRIEF_MODES_AND_CLOCKS if name in given}
         return await service.run_script(script.name, options(own), words, flags, given.get("project_dir"))
 

@@ -46,11 +46,7 @@ async def _restart_job(service: Service, given: Arguments) -> Reply:
 
 async def _send_input(service: Service, given: Arguments) -> Reply:
     return await service.send_input(
-        given["job_id"],
-        given.get("text", ""),
-        given.get("eof", False),
-        given.get("until"),
-        given.get("wait_seconds"),
+        given["job_id"], given.get("text", ""), given.get("eof", False), given.get("until"), given.get("wait_seconds")
     )
 
 
@@ -93,20 +89,12 @@ TOOLS = [
         "with its cursor.",
         {
             "job_id": _JOB,
-            "tail": Parameter(
-                number(0, 10**9, whole=True), "The last N lines (default 50); 0 reads from the start."
-            ),
-            "cursor": Parameter(
-                TEXT, "From an earlier reply: only what is new. A report's cursor pages the report."
-            ),
-            "grep": Parameter(
-                TEXT, "Only lines that match this regex, from the whole log. (?i) ignores case."
-            ),
+            "tail": Parameter(number(0, 10**9, whole=True), "The last N lines (default 50); 0 reads from the start."),
+            "cursor": Parameter(TEXT, "From an earlier reply: only what is new. A report's cursor pages the report."),
+            "grep": Parameter(TEXT, "Only lines that match this regex, from the whole log. (?i) ignores case."),
             "context": Parameter(number(0, 1000, whole=True), "Lines around each match."),
             "stream": Parameter(choice("both", "stdout", "stderr")),
-            "max_chars": Parameter(
-                number(500, MOST_CHARS, whole=True), "Reply size: default 6000, at most 40000."
-            ),
+            "max_chars": Parameter(number(500, MOST_CHARS, whole=True), "Reply size: default 6000, at most 40000."),
         },
         _get_output,
         _READ_ONLY,
@@ -126,10 +114,7 @@ TOOLS = [
     Tool(
         "kill_job",
         "End a job and every process that it started. Returns once they are gone and their ports are free.",
-        {
-            "job_id": _JOB,
-            "grace_seconds": Parameter(number(0, 3600), "Between SIGTERM and SIGKILL (default 5)."),
-        },
+        {"job_id": _JOB, "grace_seconds": Parameter(number(0, 3600), "Between SIGTERM and SIGKILL (default 5).")},
         _kill_job,
         _DESTRUCTIVE,
     ),

@@ -68,9 +68,7 @@ def _as_list(value: object) -> object:
 def _as_variables(value: object) -> object:
     if isinstance(value, dict):
         pairs = [(name, json.dumps(text) if isinstance(text, bool) else text) for name, text in value.items()]
-    elif isinstance(items := _as_list(value), list) and all(
-        isinstance(item, str) and "=" in item for item in items
-    ):
+    elif isinstance(items := _as_list(value), list) and all(isinstance(item, str) and "=" in item for item in items):
         pairs = [(name, text) for name, _, text in (item.partition("=") for item in items)]
     else:
         raise ValueError
@@ -83,13 +81,9 @@ _LIST = {"type": "array", "items": {"type": "string"}}
 TEXT = Kind({"type": "string"}, str, "a string")
 FLAG = Kind({"type": "boolean"}, bool, "true or false")
 SECONDS = number(0, limits.SECONDS)
-WORDS = Kind(
-    _LIST, Annotated[list[str], BeforeValidator(_as_words)], "a list of strings, or one with closed quotes"
-)
+WORDS = Kind(_LIST, Annotated[list[str], BeforeValidator(_as_words)], "a list of strings, or one with closed quotes")
 LIST = Kind(_LIST, Annotated[list[str], BeforeValidator(_as_list)], "a list of strings")
-VARIABLES = Kind(
-    _LIST, Annotated[dict[str, str], BeforeValidator(_as_variables)], "a list of NAME=value strings"
-)
+VARIABLES = Kind(_LIST, Annotated[dict[str, str], BeforeValidator(_as_variables)], "a list of NAME=value strings")
 
 
 @dataclass(frozen=True)
@@ -110,8 +104,7 @@ class Tool:
     def definition(self) -> dict[str, Any]:
         """As `tools/list` gives it."""
         properties = {
-            name: parameter.kind.schema
-            | ({"description": parameter.description} if parameter.description else {})
+            name: parameter.kind.schema | ({"description": parameter.description} if parameter.description else {})
             for name, parameter in self.parameters.items()
         }
         schema: dict[str, Any] = {"type": "object", "properties": properties}

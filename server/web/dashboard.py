@@ -80,9 +80,7 @@ def _file(path: str, name: str) -> Route:
     return Route(path, endpoint)
 
 
-def _call(
-    method: Literal["GET", "POST"], path: str, call: Callable[[str, _Query], Awaitable[Reply]]
-) -> Route:
+def _call(method: Literal["GET", "POST"], path: str, call: Callable[[str, _Query], Awaitable[Reply]]) -> Route:
     async def endpoint(request: Request) -> Response:
         try:
             query = _Query.model_validate(dict(request.query_params))

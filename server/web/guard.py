@@ -70,10 +70,7 @@ class Guard:
         host = ",".join(headers.getlist("host")).lower()
         if not self._is_ours(host):
             return _error(421, "The Host header does not name this server. Use its address, or its --host.")
-        if any(
-            origin.lower() not in (f"http://{host}", f"https://{host}")
-            for origin in headers.getlist("origin")
-        ):
+        if any(origin.lower() not in (f"http://{host}", f"https://{host}") for origin in headers.getlist("origin")):
             return _error(403, "Requests from pages of another origin are not accepted.")
         scheme, _, given = headers.get("authorization", "").partition(" ")
         given = given.strip() if scheme.lower() == "bearer" else ""

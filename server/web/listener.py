@@ -25,9 +25,7 @@ class Listener:
     def __init__(self, host: str, port: int) -> None:
         self.host = host.strip("[]").lower()
         if not 0 <= port <= 65535:
-            raise Refused(
-                f"{port} is not a port. --port takes a number from 1 to 65535, or 0 for any free one."
-            )
+            raise Refused(f"{port} is not a port. --port takes a number from 1 to 65535, or 0 for any free one.")
         try:
             family, _, _, _, address = socket.getaddrinfo(self.host, port, type=socket.SOCK_STREAM)[0]
             self._socket = socket.create_server(address, family=family, dualstack_ipv6=address[0] == "::")
@@ -36,9 +34,7 @@ class Listener:
         except OSError as error:
             if error.errno == errno.EADDRINUSE:
                 raise PortBusy(f"Port {port} on {host} is in use. Choose another with --port.") from None
-            raise Refused(
-                f"Cannot listen on port {port} of {host}: {os.strerror(error.errno or 0)}."
-            ) from None
+            raise Refused(f"Cannot listen on port {port} of {host}: {os.strerror(error.errno or 0)}.") from None
         # asyncio sets this only on sockets made with IPPROTO_TCP. Without it a reply's body waits 40 ms.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         bound, self.port = self._socket.getsockname()[:2]

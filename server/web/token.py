@@ -17,9 +17,7 @@ def load_token(state_folder: str) -> str:
     prepare_state_folder(state_folder)
     path = f"{state_folder}/token"
     try:
-        with open(
-            os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+", encoding="utf-8-sig", errors="replace"
-        ) as file:
+        with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+", encoding="utf-8-sig", errors="replace") as file:
             fcntl.flock(file, fcntl.LOCK_EX)  # two servers that start at once must not make one each
             os.fchmod(file.fileno(), 0o600)
             if kept := file.read().strip():

@@ -129,9 +129,7 @@ async def test_ctrl_c_during_the_launch_leaves_no_job_running(sandbox):
 
 
 def test_a_second_ctrl_c_ends_the_grace(sandbox):
-    with spawned(
-        sandbox, "run", "--", "trap 'echo no' TERM; echo up; while :; do sleep 0.05; done"
-    ) as process:
+    with spawned(sandbox, "run", "--", "trap 'echo no' TERM; echo up; while :; do sleep 0.05; done") as process:
         for line in (b"up\n", b"no\n"):
             assert process.stdout.readline() == line
             process.send_signal(signal.SIGINT)

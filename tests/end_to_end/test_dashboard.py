@@ -121,9 +121,7 @@ async def test_from_empty_to_all_projects_jobs_and_back(page, sandbox, server):
 
 
 async def test_the_keyboard_is_enough(page, ui, shared):
-    older, newer = [
-        await shared.start(f"echo {name}; sleep 300", name=f"keys-{name}") for name in ("old", "new")
-    ]
+    older, newer = [await shared.start(f"echo {name}; sleep 300", name=f"keys-{name}") for name in ("old", "new")]
     await page.goto(ui.link)
     await expect(page.locator(".title h2")).to_have_text("keys-new")
     await page.keyboard.type("pkeys-")
@@ -166,9 +164,7 @@ async def test_a_jobs_server_is_a_click_away_and_learns_nothing(page, ui, shared
     requested = []
     page.on("request", lambda request: requested.append(request.url))
     await show(page, ui, job)
-    await expect(row(page, job).get_by_role("link")).to_have_attribute(
-        "href", f"http://127.0.0.1:{port}/shop"
-    )
+    await expect(row(page, job).get_by_role("link")).to_have_attribute("href", f"http://127.0.0.1:{port}/shop")
     async with page.context.expect_page() as opened:
         await page.keyboard.press("o")
     await expect(page.locator(".lines")).to_contain_text("served")
@@ -292,9 +288,7 @@ async def test_windows_cover_both_streams_once_in_either_direction(ui, shared, g
     for backward, position in [(False, [0, 0]), (True, [10**9, 10**9])]:
         read = []
         while True:
-            window = await ui.api(
-                "GET", path, position="{},{}".format(*position), backward=backward, grep=grep
-            )
+            window = await ui.api("GET", path, position="{},{}".format(*position), backward=backward, grep=grep)
             texts = [line["text"] for line in window["lines"]]
             read = texts + read if backward else read + texts
             position = window["start" if backward else "end"]
@@ -310,16 +304,12 @@ async def test_dropped_output_is_shown_and_searched_past(sandbox):
         path = f"jobs/{job['job_id']}/log"
         assert "output dropped" in (await web.api("GET", path, byte="0,50000000"))["lines"][0]["text"]
         older = await web.api("GET", path, grep="first|last", backward=True)
-        oldest = await web.api(
-            "GET", path, grep="first|last", backward=True, position=f"{older['start'][0]},0"
-        )
+        oldest = await web.api("GET", path, grep="first|last", backward=True, position=f"{older['start'][0]},0")
         assert [line["text"] for line in oldest["lines"] + older["lines"]] == ["first", "last"]
 
 
 async def test_a_long_report_is_paged(page, ui, shared):
-    job = await shared.run(
-        'for i in $(seq 300); do echo "src/a.ts($i,1): error TS2304: Cannot find name."; done'
-    )
+    job = await shared.run('for i in $(seq 300); do echo "src/a.ts($i,1): error TS2304: Cannot find name."; done')
     await show(page, ui, job)
     await expect(page.locator(".report summary")).to_contain_text("300 problems")
     await page.get_by_role("button", name="Show more").click()
@@ -337,9 +327,7 @@ async def test_a_hidden_tab_asks_for_nothing(page, ui, shared):
     hidden_at = await page.evaluate(hide, True)
 
     async def requested():
-        since = (
-            "at => performance.getEntriesByType('resource').filter(e => e.startTime > at).map(e => e.name)"
-        )
+        since = "at => performance.getEntriesByType('resource').filter(e => e.startTime > at).map(e => e.name)"
         return {url.partition("?")[0].rpartition("/")[2] for url in await page.evaluate(since, hidden_at)}
 
     async def both_polls_are_back():

@@ -127,9 +127,7 @@ async def test_tcp_and_urls_go_on_after_exit_0_only(shared):
 async def test_a_url_must_answer_below_400(shared, shared_sandbox, statuses, ready):
     shared_sandbox.write("answering.py", ANSWERING)
     port = free_port()
-    job = await shared.start(
-        f"{PYTHON} answering.py {port} {statuses}", until=f"http://localhost:{port}/health"
-    )
+    job = await shared.start(f"{PYTHON} answering.py {port} {statuses}", until=f"http://localhost:{port}/health")
     assert (job["ready"], job["http_status"]) == (ready, int(statuses[-3:]))
     assert job["duration_seconds"] < 30
 
@@ -151,13 +149,9 @@ async def test_log_conditions(shared):
     job = await shared.start("echo built 1; echo built 2; read x; echo built 3; read x", until="log:built 2")
     job_id = job["job_id"]
     assert (await shared.call("wait_job", job_id=job_id, until=r"log:built \d"))["matched"] == "built 2"
-    late = await shared.call(
-        "wait_job", job_id=job_id, until="log:built", cursor=job["cursor"], wait_seconds=0.1
-    )
+    late = await shared.call("wait_job", job_id=job_id, until="log:built", cursor=job["cursor"], wait_seconds=0.1)
     assert late["ready"] is False
-    assert (await shared.call("send_input", job_id=job_id, text="\n", until="log:built"))[
-        "matched"
-    ] == "built 3"
+    assert (await shared.call("send_input", job_id=job_id, text="\n", until="log:built"))["matched"] == "built 3"
     assert (await shared.run("echo at last", until="log:last"))["ready"]
     assert (await shared.run("echo other", until="log:never"))["ready"] is False
 

@@ -182,8 +182,7 @@ def site(package):
             "tests/page.spec.js": head + "test('greets', async ({ page }) => {\n"
             "  await page.goto('/'); await expect(page.locator('h1')).toHaveText('Hello') })\n"
             "test('counts', () => expect(1).toBe(2))\ntest.skip('later', () => {})",
-            "tests/[id]/url.spec.js": head
-            + f"test('url', ({{ baseURL }}) => expect(baseURL).toMatch(':{port}'))",
+            "tests/[id]/url.spec.js": head + f"test('url', ({{ baseURL }}) => expect(baseURL).toMatch(':{port}'))",
             "tests/slow.spec.js": head + "test('quick', () => {})\n"
             "test('hangs', () => new Promise(() => require('fs').writeFileSync('hanging', '')))",
         }

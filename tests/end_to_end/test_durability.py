@@ -87,9 +87,7 @@ async def test_a_watcher_keeps_its_stdin_across_servers(sandbox):
         await server.crash()
     async with sandbox.serve() as server:
         assert (await server.call("wait_job", job_id="watcher", wait_seconds=0.1))["status"] == "running"
-        assert (await server.call("send_input", job_id="watcher", eof=True, until="exit"))[
-            "output"
-        ] == "quit\n"
+        assert (await server.call("send_input", job_id="watcher", eof=True, until="exit"))["output"] == "quit\n"
 
 
 async def test_a_job_whose_keeper_died_is_lost_and_still_killable(either):
@@ -121,9 +119,7 @@ async def test_a_reused_pid_is_never_signalled(server, sandbox):
     with subprocess.Popen(["sleep", "300"], start_new_session=True) as stranger:
         try:
             (sandbox.state / "jobs" / job["job_id"] / "progress").write_text("")
-            sandbox.sql(
-                "UPDATE jobs SET pid = ?, keeper_pid = ?, mark = '1', keeper_mark = '1'", *[stranger.pid] * 2
-            )
+            sandbox.sql("UPDATE jobs SET pid = ?, keeper_pid = ?, mark = '1', keeper_mark = '1'", *[stranger.pid] * 2)
             assert (await server.call("kill_job", job_id=job["job_id"], grace_seconds=0))["status"] == "lost"
             assert stranger.poll() is None
         finally:

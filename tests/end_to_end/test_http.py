@@ -19,14 +19,8 @@ from support.waiting import eventually, is_alive
 ERAS = ["auto", "legacy"]
 ROUTES = [
     *((method, "/mcp") for method in ("POST", "GET", "DELETE")),
-    *(
-        ("GET", path)
-        for path in ("/", "/static/app.js", "/api/jobs", "/api/jobs/a", "/api/jobs/a/log", "/nothing")
-    ),
-    *(
-        ("POST", f"/api/{path}")
-        for path in ("enter", "clear", "jobs/a/kill", "jobs/a/restart", "jobs/a/clear")
-    ),
+    *(("GET", path) for path in ("/", "/static/app.js", "/api/jobs", "/api/jobs/a", "/api/jobs/a/log", "/nothing")),
+    *(("POST", f"/api/{path}") for path in ("enter", "clear", "jobs/a/kill", "jobs/a/restart", "jobs/a/clear")),
 ]
 INITIALIZE = {
     "protocolVersion": "2025-11-25",
@@ -65,9 +59,7 @@ async def test_a_job_runs_and_reports_progress(web, shared_sandbox, era, version
     async with web.connect(era) as server:
         assert server.client.protocol_version == version
         command = f"echo compiling; until [ -e {era} ]; do sleep 0.02; done; exit 3"
-        result = await server.client.call_tool(
-            "run_command", {"command": command}, progress_callback=on_progress
-        )
+        result = await server.client.call_tool("run_command", {"command": command}, progress_callback=on_progress)
     assert (result.structured_content["exit_code"], result.structured_content["output"]) == (3, "compiling\n")
 
 
@@ -83,9 +75,7 @@ async def test_a_new_script_is_announced_in_both_eras(web, shared_sandbox):
         shared_sandbox.scripts(lint="true")
         with anyio.fail_after(10):
             await anext(aiter(changes))
-        await eventually(
-            lambda: any(isinstance(each, mcp_types.ToolListChangedNotification) for each in heard)
-        )
+        await eventually(lambda: any(isinstance(each, mcp_types.ToolListChangedNotification) for each in heard))
         assert "lint" in await old.tools()
         assert "lint" in await new.tools()
 
@@ -209,9 +199,7 @@ async def test_ctrl_c_stops_it_at_once_and_jobs_go_on(sandbox):
             waiting.add(era)
 
         with suppress(Exception):
-            await server.client.call_tool(
-                "wait_job", {"job_id": job["job_id"]}, progress_callback=on_progress
-            )
+            await server.client.call_tool("wait_job", {"job_id": job["job_id"]}, progress_callback=on_progress)
 
     async with web_server(sandbox) as web:
         async with AsyncExitStack() as stack:

@@ -30,9 +30,7 @@ async def test_an_installed_jobkeep_keeps_a_build_across_a_crash(sandbox, tmp_pa
     else:
         run("git", "init", cwd=copy)
         run("git", "add", ".", cwd=copy)
-        run(
-            "git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m", "test", cwd=copy
-        )
+        run("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m", "test", cwd=copy)
         package = f"git+{copy.as_uri()}"
     run("uv", "venv", "--python", sys.executable, "env", cwd=tmp_path)
     run("uv", "pip", "install", "--python", "env", package, cwd=tmp_path)

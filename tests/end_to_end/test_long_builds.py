@@ -106,9 +106,7 @@ async def test_a_queue_has_slots(server, sandbox):
     ids = [(await server.start("echo on; read x", queue="pair"))["job_id"] for _ in range(4)]
 
     async def statuses():
-        return [
-            job["status"] for job in (await server.call("wait_job", job_ids=ids, wait_seconds=0.1))["jobs"]
-        ]
+        return [job["status"] for job in (await server.call("wait_job", job_ids=ids, wait_seconds=0.1))["jobs"]]
 
     assert await statuses() == ["running", "running", "queued", "queued"]
     await server.call("kill_job", job_id=ids[1])

@@ -42,18 +42,16 @@ async def test_a_cursor_gives_only_what_is_new_in_any_server(sandbox):
 
 
 async def test_streams_are_merged_by_line_and_can_be_read_apart(shared):
-    job = await shared.run(
-        "printf 'one '; sleep .1; echo two >&2; sleep .1; echo three; sleep .1; echo four >&2"
-    )
+    job = await shared.run("printf 'one '; sleep .1; echo two >&2; sleep .1; echo three; sleep .1; echo four >&2")
     assert job["output"] == "two\none three\nfour\n"
     assert await shared.whole_output(job["job_id"], stream="stderr") == "two\nfour\n"
     assert await shared.whole_output(job["job_id"], stream="stdout") == "one three\n"
 
 
 async def test_grep(shared):
-    job = (
-        await shared.run(r"seq 100000; sleep .1; printf '\033[31mer\033[0mror: x\n' >&2; sleep .1; echo end")
-    )["job_id"]
+    job = (await shared.run(r"seq 100000; sleep .1; printf '\033[31mer\033[0mror: x\n' >&2; sleep .1; echo end"))[
+        "job_id"
+    ]
 
     async def grep(pattern, **more):
         return await shared.call("get_output", job_id=job, grep=pattern, **more)
@@ -74,10 +72,7 @@ async def test_grep(shared):
 
 async def test_a_match_is_shown_even_deep_in_a_long_line(shared):
     job = await shared.run(f"""{PYTHON} -c "print('x' * 1048570 + 'needle-here' + 'y' * 2000000)" """)
-    assert (
-        "xneedle-herey"
-        in (await shared.call("get_output", job_id=job["job_id"], grep="needle-here"))["output"]
-    )
+    assert "xneedle-herey" in (await shared.call("get_output", job_id=job["job_id"], grep="needle-here"))["output"]
 
 
 async def test_a_slow_regex_stalls_no_other_call(shared):
@@ -85,9 +80,7 @@ async def test_a_slow_regex_stalls_no_other_call(shared):
     finished = []
 
     async def slow():
-        assert "too slow" in await shared.refusal(
-            "get_output", job_id=job["job_id"], grep=r"^(a|aa|a{1,3})+\1$"
-        )
+        assert "too slow" in await shared.refusal("get_output", job_id=job["job_id"], grep=r"^(a|aa|a{1,3})+\1$")
         finished.append("slow")
 
     async with anyio.create_task_group() as tasks:
@@ -101,9 +94,7 @@ async def test_a_slow_regex_stalls_no_other_call(shared):
 @pytest.mark.parametrize("stream", ["", ">&2"])
 @pytest.mark.parametrize("newline", ["echo", "true"])
 async def test_the_end_survives_a_huge_line(shared, stream, newline):
-    job = await shared.run(
-        f"head -c 2000000 /dev/zero | tr '\\0' x; {newline}; echo error: boom {stream}; exit 1"
-    )
+    job = await shared.run(f"head -c 2000000 /dev/zero | tr '\\0' x; {newline}; echo error: boom {stream}; exit 1")
     assert "error: boom" in job["output"]
     assert "chars cut" in job["output"]
 
@@ -130,9 +121,7 @@ async def test_replies_stay_bounded_whatever_they_hold(shared):
 
 
 async def test_buffered_output_shows_at_once(shared):
-    job = await shared.start(
-        f"""{PYTHON} -c "import time; print('up'); time.sleep(300)" """, until="log:^up$"
-    )
+    job = await shared.start(f"""{PYTHON} -c "import time; print('up'); time.sleep(300)" """, until="log:^up$")
     assert (job["ready"], job["matched"]) == (True, "up")
 
 
@@ -147,9 +136,9 @@ async def test_the_log_limit_holds_with_no_server(sandbox):
     assert sum(path.stat().st_blocks * 512 for path in folder.iterdir()) < 1_100_000
     async with sandbox.serve() as server:
         job = await server.call("wait_job", job_id=job["job_id"])
-        start, gap, end = (
-            await server.whole_output(job["job_id"], max_chars=40000, stream="stdout")
-        ).partition(f"[… {job['dropped_bytes']:,} bytes of output dropped …]\n")
+        start, gap, end = (await server.whole_output(job["job_id"], max_chars=40000, stream="stdout")).partition(
+            f"[… {job['dropped_bytes']:,} bytes of output dropped …]\n"
+        )
     assert "3000000\n" in job["output"]
     assert "bye" in job["output"]
     assert gap

@@ -56,9 +56,7 @@ async def test_a_finished_job_is_parsed_once(shared, shared_sandbox):
     job = await shared.run(f"{ERROR}; {NOISE} 1000")
     saved = shared_sandbox.state / "jobs" / job["job_id"] / "report.json"
     saved.write_text(json.dumps(json.loads(saved.read_text())).replace("TS2322", "SAVED"))
-    assert (await shared.call("wait_job", job_id=job["job_id"]))["report"]["diagnostics"][0][
-        "code"
-    ] == "SAVED"
+    assert (await shared.call("wait_job", job_id=job["job_id"]))["report"]["diagnostics"][0]["code"] == "SAVED"
 
 
 async def test_a_watcher_reports_its_last_cycle(server, sandbox):
@@ -67,7 +65,5 @@ async def test_a_watcher_reports_its_last_cycle(server, sandbox):
     broken = await server.start("tsc --watch", until="log:Found 1 error")
     assert broken["report"]["diagnostics"][0]["code"] == "TS2322"
     sandbox.write("a.ts", "let n: number = 1;")
-    fixed = await server.call(
-        "wait_job", job_id=broken["job_id"], until="log:Found 0", cursor=broken["cursor"]
-    )
+    fixed = await server.call("wait_job", job_id=broken["job_id"], until="log:Found 0", cursor=broken["cursor"])
     assert fixed["report"] == {"tool": "tsc"}

@@ -66,9 +66,7 @@ async def test_a_timeout_ends_what_left_the_group(shared, shared_sandbox):
 
 async def test_a_kill_frees_the_port(shared, shared_sandbox):
     port = free_port()
-    job = await shared.start(
-        f"{PYTHON} -m http.server {port} -b 127.0.0.1 & sleep 300 & wait", until=f"port:{port}"
-    )
+    job = await shared.start(f"{PYTHON} -m http.server {port} -b 127.0.0.1 & sleep 300 & wait", until=f"port:{port}")
     assert (await shared.call("kill_job", job_id=job["job_id"]))["status"] == "killed"
     assert not accepts(port)
     assert not shared_sandbox.processes(job)
@@ -82,9 +80,7 @@ async def test_an_ignored_term_is_followed_by_kill(shared):
 
 
 async def test_a_job_may_clean_up_within_its_grace(shared):
-    job = await shared.start(
-        "trap 'sleep 0.3 && echo tidied; exit 0' TERM; sleep 300 & echo up; wait", until="log:up"
-    )
+    job = await shared.start("trap 'sleep 0.3 && echo tidied; exit 0' TERM; sleep 300 & echo up; wait", until="log:up")
     killed = await shared.call("kill_job", job_id=job["job_id"])
     assert killed["status"] == "killed"
     assert "tidied" in killed["output"]
@@ -178,9 +174,7 @@ async def test_bad_calls_are_refused_with_the_cause(shared, tool, arguments, say
 
 
 async def test_arguments_are_read_as_hosts_send_them(shared):
-    job = await shared.run(
-        "echo $A$B", wait_seconds="10", cwd=None, wait_for_previous=True, env={"A": "x", "B": 1}
-    )
+    job = await shared.run("echo $A$B", wait_seconds="10", cwd=None, wait_for_previous=True, env={"A": "x", "B": 1})
     assert job["output"] == "x1\n"
 
 
@@ -204,9 +198,7 @@ async def test_waiting_calls_send_progress_against_the_usual_duration(sandbox, e
 
     async with sandbox.serve(era=era) as server:
         await server.run("echo step one; sleep 1")
-        await server.client.call_tool(
-            "run_command", {"command": "echo step one; sleep 1"}, progress_callback=note
-        )
+        await server.client.call_tool("run_command", {"command": "echo step one; sleep 1"}, progress_callback=note)
     seconds, total, message = updates[0]
     assert 0 < seconds < total
     assert total >= 1
@@ -219,9 +211,7 @@ async def test_listing_and_clearing(server, sandbox):
     live = await server.start("sleep 300")
     third = await server.run("true")
     listed = await server.call("list_jobs")
-    assert [job["job_id"] for job in listed["jobs"]] == [
-        job["job_id"] for job in (live, third, second, first)
-    ]
+    assert [job["job_id"] for job in listed["jobs"]] == [job["job_id"] for job in (live, third, second, first)]
     assert {"memory_mb", "cpu_percent", "started_at", "idle_seconds"} <= listed["jobs"][0].keys()
     assert (await server.call("list_jobs", limit=1))["total"] == 4
     assert (await server.call("list_jobs", status="failed"))["total"] == 1

@@ -41,9 +41,7 @@ async def test_definitions_are_small_and_flat(sandbox):
     sandbox.scripts(dev="vite " + "--flag " * 100)
     async with sandbox.serve() as server:
         tools = await server.tools()
-    sizes = {
-        name: len(tool.model_dump_json(by_alias=True, exclude_none=True)) for name, tool in tools.items()
-    }
+    sizes = {name: len(tool.model_dump_json(by_alias=True, exclude_none=True)) for name, tool in tools.items()}
     assert sizes.pop("dev") <= 800
     assert sum(sizes.values()) <= 10_000
     assert tools["get_output"].annotations.read_only_hint
@@ -72,9 +70,7 @@ async def test_an_edit_is_announced_and_leaves_jobs_alone(sandbox, era):
         job = await server.call("old", mode="start", until="log:sleep")
         if era == "auto":
             await tasks.start(listen)
-        os.rename(
-            sandbox.write("saved.tmp", {"scripts": {"new": "echo fresh"}}), sandbox.project / "package.json"
-        )
+        os.rename(sandbox.write("saved.tmp", {"scripts": {"new": "echo fresh"}}), sandbox.project / "package.json")
         await eventually(lambda: any("Changed" in type(message).__name__ for message in heard))
         tasks.cancel_scope.cancel()
         with anyio.CancelScope(shield=True):

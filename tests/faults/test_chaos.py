@@ -81,9 +81,7 @@ class Chaos:
         held = [os.readlink(path) for path in Path(f"/proc/{server.pid}/fd").iterdir() if path.exists()]
         assert not [path for path in held if "/jobs/" in path], held
         assert len(held) <= AT_REST_DESCRIPTORS, " ".join(held)
-        self.tally["most descriptors in a server"] = max(
-            self.tally["most descriptors in a server"], len(held)
-        )
+        self.tally["most descriptors in a server"] = max(self.tally["most descriptors in a server"], len(held))
 
     def through(self, server):
         async def call(tool, **arguments):
@@ -101,9 +99,7 @@ class Chaos:
         words = cli_words(tool, arguments)
         options = {"env": self.sandbox.env, "cwd": self.sandbox.project, "stdin": subprocess.DEVNULL}
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-            async with await anyio.open_process(
-                [JOBKEEP, *words], stdout=out, stderr=err, **options
-            ) as command:
+            async with await anyio.open_process([JOBKEEP, *words], stdout=out, stderr=err, **options) as command:
                 self.command = psutil.Process(command.pid)
                 await command.wait()
             stdout, stderr = (os.pread(file.fileno(), 1 << 20, 0).decode() for file in (out, err))
@@ -190,9 +186,7 @@ class Chaos:
         if dice.random() < 0.1:
             status = dice.choice(["killed", "timed_out", "skipped", "lost"])
             self.ledger.statuses_cleared.add(status)
-            assert "cleared" in (reply := await call("clear_jobs", status=status)) and isinstance(
-                reply, dict
-            ), reply
+            assert "cleared" in (reply := await call("clear_jobs", status=status)) and isinstance(reply, dict), reply
             return
         job_id = dice.choice(self.recent)
         self.ledger.asked_to_clear.add(job_id)
@@ -291,9 +285,7 @@ class Chaos:
 
 
 def cli_words(tool, arguments):
-    verb = arguments.pop("mode", None) or {"run_command": "run", "list_jobs": "ps"}.get(
-        tool, tool.split("_")[0]
-    )
+    verb = arguments.pop("mode", None) or {"run_command": "run", "list_jobs": "ps"}.get(tool, tool.split("_")[0])
     flags = {"timeout_seconds": "timeout", "wait_seconds": "timeout", "grace_seconds": "grace"}
     last = ["--", arguments.pop("command")] if "command" in arguments else []
     first = [arguments.pop("job_id")] if "job_id" in arguments else []
@@ -345,6 +337,4 @@ async def test_nothing_is_lost(sandbox, request, path):
     with anyio.fail_after(100 + jobs):
         await chaos.run()
         await chaos.audit()
-    print(
-        json.dumps(dict(sorted(chaos.tally.items())) | {"seconds": round(time.monotonic() - began)}, indent=1)
-    )
+    print(json.dumps(dict(sorted(chaos.tally.items())) | {"seconds": round(time.monotonic() - began)}, indent=1))

@@ -22,9 +22,7 @@ pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="only Linux sets the li
 def set_limit(process, kind, soft):
     """Gives the limit that it had. The process's own user may always do this, where root may lack the right."""
     with open(f"/proc/{process.pid}/limits") as file:
-        row = next(
-            line for line in file if line.startswith({"nofile": "Max open", "nproc": "Max proc"}[kind])
-        )
+        row = next(line for line in file if line.startswith({"nofile": "Max open", "nproc": "Max proc"}[kind]))
     user = {"user": process.uids().real, "group": process.gids().real}
     subprocess.run(["prlimit", f"--pid={process.pid}", f"--{kind}={soft}:"], check=True, **user)
     return row.split()[-3]
@@ -37,9 +35,7 @@ async def test_a_server_short_of_descriptors_says_so_and_names_what_it_started(s
     at_rest = server.process.num_fds()
     for limit in range(at_rest - 4, at_rest + 6):
         usual = set_limit(server.process, "nofile", limit)
-        result = await server.client.call_tool(
-            "run_command", {"command": "echo $JOBKEEP_JOB_ID | tee -a ran"}
-        )
+        result = await server.client.call_tool("run_command", {"command": "echo $JOBKEEP_JOB_ID | tee -a ran"})
         replies.append(result.content[0].text)
         assert not result.is_error or "ulimit -n" in replies[-1]
         set_limit(server.process, "nofile", usual)
@@ -81,9 +77,7 @@ async def test_at_the_limit_on_processes_jobs_are_refused_but_read_and_ended(san
         set_limit(server.process, "nproc", 1)
         sandbox.scripts(added="true")
         assert (await server.call("list_jobs"))["total"] == 4
-        assert (await server.call("get_output", job_id=running["job_id"], grep="^1999"))["output"].endswith(
-            "1999\n"
-        )
+        assert (await server.call("get_output", job_id=running["job_id"], grep="^1999"))["output"].endswith("1999\n")
         for job in (running, orphaned):
             await server.call("kill_job", job_id=job["job_id"])
             assert not sandbox.processes(job)

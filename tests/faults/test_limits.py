@@ -73,9 +73,7 @@ async def test_at_each_limit_all_works(capped):
     assert (await capped.call("count", args=["x"] * limits.ARGUMENTS))["output"] == f"{limits.ARGUMENTS}\n"
     assert (await capped.call("count", args=["'" * limits.COMMAND_BYTES]))["output"] == "1\n"
     job = await capped.start("wc -c")
-    fed = await capped.call(
-        "send_input", job_id=job["job_id"], text="x" * limits.INPUT_BYTES, eof=True, until="exit"
-    )
+    fed = await capped.call("send_input", job_id=job["job_id"], text="x" * limits.INPUT_BYTES, eof=True, until="exit")
     assert fed["output"] == f"{limits.INPUT_BYTES}\n"
     found = await capped.call("get_output", job_id=job["job_id"], grep="1|".ljust(limits.REGEX_CHARS, "x"))
     assert str(limits.INPUT_BYTES) in found["output"]
@@ -107,9 +105,7 @@ async def test_past_the_limit_on_live_jobs(sandbox):
             (sandbox.state / "jobs" / copy).symlink_to(job["job_id"])
         with closing(sqlite3.connect(sandbox.state / "jobs.db", timeout=20)) as table, table:
             row = table.execute("SELECT * FROM jobs").fetchone()[2:]
-            table.executemany(
-                f"INSERT INTO jobs VALUES (NULL, ?{', ?' * len(row)})", [(copy, *row) for copy in copies]
-            )
+            table.executemany(f"INSERT INTO jobs VALUES (NULL, ?{', ?' * len(row)})", [(copy, *row) for copy in copies])
         last = await server.start("sleep 300")
         with anyio.fail_after(10):
             refusal = await server.refusal("run_command", command="touch ran")

@@ -116,9 +116,7 @@ async def test_a_job_cleared_under_a_waiting_call_is_not_called_lost_or_silent(s
 
 async def test_a_keeper_left_as_a_zombie_hides_no_process(sandbox):
     # As in a container whose first process reaps nothing.
-    never_reaps = (
-        "import ctypes, subprocess; ctypes.CDLL(None).prctl(36, 1, 0, 0, 0); subprocess.run(['jobkeep'])"
-    )
+    never_reaps = "import ctypes, subprocess; ctypes.CDLL(None).prctl(36, 1, 0, 0, 0); subprocess.run(['jobkeep'])"
     async with sandbox.serve(command=(PYTHON, "-c", never_reaps)) as server:
         job = await server.start("setsid sleep 300 & echo up; sleep 300", until="log:up")
         keeper = sandbox.keeper(job)

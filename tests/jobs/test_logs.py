@@ -28,9 +28,7 @@ FRAGMENTS = [
     b"x" * 300,
 ]
 text_bytes = st.lists(st.sampled_from(FRAGMENTS), max_size=40).map(b"".join)
-any_bytes = st.lists(st.sampled_from([*FRAGMENTS, b"\r", b"\x1b", b"\x1b]"]) | st.binary(max_size=4)).map(
-    b"".join
-)
+any_bytes = st.lists(st.sampled_from([*FRAGMENTS, b"\r", b"\x1b", b"\x1b]"]) | st.binary(max_size=4)).map(b"".join)
 line_writes = st.lists(
     st.tuples(st.integers(0, 1), st.sampled_from([b"\n", b"a", b"b\n", b"cc\nd", b"e" * 30 + b"\n"]))
 )
@@ -141,9 +139,7 @@ def test_past_the_limit_every_byte_is_either_kept_or_counted(bursts):
         assert sum(entry.stat().st_blocks * 512 for entry in os.scandir(home.path)) <= (1 << 16) + 6 * 4096
         for stream, name in enumerate(["stdout", "stderr"]):
             with Log(home, growing=False, stream=name) as log:
-                kept = [
-                    line for line in pages(log, 40000)[0].splitlines(keepends=True) if "dropped" not in line
-                ]
+                kept = [line for line in pages(log, 40000)[0].splitlines(keepends=True) if "dropped" not in line]
                 assert len("".join(kept)) + log.dropped_bytes == len("".join(written[stream]))
             assert set(kept) <= set(written[stream])
             assert kept[:1] + kept[-1:] == written[stream][:1] + written[stream][-1:]
@@ -172,8 +168,7 @@ def test_no_secret_survives_masking_however_it_is_cut(values, text, points, rele
     chunks = cut(text.encode(), points)
     assert b"".join(map(chunked.feed, chunks)) + chunked.release() == expected
     parts = [
-        released.feed(chunk) + (released.release() if at == release_at else b"")
-        for at, chunk in enumerate(chunks)
+        released.feed(chunk) + (released.release() if at == release_at else b"") for at, chunk in enumerate(chunks)
     ]
     for masked in (expected, b"".join(parts) + released.release()):
         assert not any(value.encode() in masked for value in values)

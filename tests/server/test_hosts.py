@@ -119,9 +119,7 @@ def test_files_as_people_save_them_lose_no_byte(root, host, before):
     assert not install(host, root).changed
 
 
-gaps = st.lists(st.sampled_from([" ", "\n", "\t", "\r\n", '// }",\n', "/* , }\n // */"]), max_size=2).map(
-    "".join
-)
+gaps = st.lists(st.sampled_from([" ", "\n", "\t", "\r\n", '// }",\n', "/* , }\n // */"]), max_size=2).map("".join)
 
 
 @st.composite

@@ -19,9 +19,7 @@ UI = ("ui", "--no-open", "--port=0")
 class WebServer:
     def __init__(self, process, printed):
         self.process, self.printed = process, printed
-        self.link, self.url, port, token = re.search(
-            r"Dashboard: ((\S+:(\d+))/#token=(\S+))", printed
-        ).groups()
+        self.link, self.url, port, token = re.search(r"Dashboard: ((\S+:(\d+))/#token=(\S+))", printed).groups()
         self.port, self.token = int(port), unquote(token)
         self.authorization = {"Authorization": f"Bearer {self.token}"}
         self.http = httpx2.AsyncClient(base_url=self.url, trust_env=False, timeout=30, verify=False)
@@ -35,9 +33,7 @@ class WebServer:
     async def connect(self, era="auto", **options):
         async with (
             httpx2.AsyncClient(headers=self.authorization, trust_env=False, timeout=60, verify=False) as http,
-            Client(
-                streamable_http_client(f"{self.url}/mcp", http_client=http), mode=era, **options
-            ) as client,
+            Client(streamable_http_client(f"{self.url}/mcp", http_client=http), mode=era, **options) as client,
         ):
             yield Server(client, self.process)
 

@@ -102,9 +102,7 @@ class Sandbox:
             cwd=cwd or self.project,
         )
         async with Client(parameters, mode=era, **client_options) as client:
-            process = next(
-                child for child in psutil.Process().children() if own.items() <= _environ(child).items()
-            )
+            process = next(child for child in psutil.Process().children() if own.items() <= _environ(child).items())
             yield Server(client, process)
 
     def cli(self, *words, **options):
@@ -122,11 +120,7 @@ class Sandbox:
         """Those that this sandbox spawned, or those of one of its jobs: each has our mark in its environment."""
         wanted = {MARK: self.env[MARK]} | ({"JOBKEEP_JOB_ID": job["job_id"]} if job else {})
         everyone = map(_process, psutil.pids())
-        return [
-            each
-            for each in everyone
-            if each and wanted.items() <= _environ(each).items() and is_alive(each.pid)
-        ]
+        return [each for each in everyone if each and wanted.items() <= _environ(each).items() and is_alive(each.pid)]
 
     def close(self):
         while left := self.processes():

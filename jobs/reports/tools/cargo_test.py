@@ -53,10 +53,7 @@ class CargoTest(Parser):
         elif target := _TARGET.match(line):
             keep(self._targets, target[1])
         elif rerun := _RERUN.match(line):
-            keep(
-                self._reruns,
-                {"lib": "src/lib.rs", "bin": "src/main.rs"}.get(rerun[1], f"tests/{rerun[2]}.rs"),
-            )
+            keep(self._reruns, {"lib": "src/lib.rs", "bin": "src/main.rs"}.get(rerun[1], f"tests/{rerun[2]}.rs"))
         elif captured := _CAPTURED.match(line):
             self._captured = captured[1]
             self._open(captured[1], anew=False)

@@ -105,11 +105,7 @@ class EslintTap(Parser):
         key, _, value = line.lstrip(" -").partition(": ")
         if key in ("message", "severity", "line", "column"):
             self._fields[key] = value[1:-1].replace("''", "'") if value.startswith("'") else value
-        elif (
-            key == "ruleId"
-            and len(fields := self._fields) == 4
-            and (fields["line"] + fields["column"]).isdecimal()
-        ):
+        elif key == "ruleId" and len(fields := self._fields) == 4 and (fields["line"] + fields["column"]).isdecimal():
             self.recognise()
             at = (self._file, fields["line"], fields["column"])
             self.diagnostic(*at, fields["severity"], value.strip("'"), fields["message"])

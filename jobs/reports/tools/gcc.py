@@ -9,9 +9,7 @@ from ..parser import Parser
 _DIAGNOSTIC = re.compile(
     r"([^\s:][^:]*):(\d{1,9})(?::(\d{1,9}))?: (?:fatal )?(error|warning): (.*?)(?: \[(-[^\s\]]+)\])?$"
 )
-_SOURCE = re.compile(
-    r"\.(?:[chCHmSsyl]|cc|hh|mm|cu|[chit]pp|[ch]xx|tcc|in[clo]|def)$|/include/[^.]*$|/c\+\+/|^<"
-)
+_SOURCE = re.compile(r"\.(?:[chCHmSsyl]|cc|hh|mm|cu|[chit]pp|[ch]xx|tcc|in[clo]|def)$|/include/[^.]*$|/c\+\+/|^<")
 _CODE_FRAME = re.compile(r" *\d+ \| ")
 _DRIVER = re.compile(r"([\w+-]+): (?:fatal )?error: (.*)")
 _CLOSING = ("ld returned", "linker command failed", "no input files")

@@ -64,9 +64,7 @@ class Junit(XmlParser):
                 at = re.match(r"line (\d+), col (\d+), (?:(Error|Warning) - )?", problem.text or "")
                 line, column, severity = at.groups("") if at else ("", "", "")
                 code = case.attrib["name"].removeprefix(f"org.{tool}").lstrip(".").removesuffix("unknown")
-                self.diagnostic(
-                    suite.get("name"), line, column, severity.lower(), code, problem.get("message", "")
-                )
+                self.diagnostic(suite.get("name"), line, column, severity.lower(), code, problem.get("message", ""))
 
     def _tests(self, root: Element, tool: str) -> None:
         self.recognise(tool)

@@ -6,16 +6,8 @@ from ..findings import ENTRIES, Entries, Entry
 from ..javascript import ERROR_LINES, SCRIPT, ErrorText
 from ..parser import Parser, add_to_message
 
-TOTAL = re.compile(
-    r"(?:#|ℹ|<!--) (tests|pass|fail|cancelled|skipped|todo|duration_ms) ([\d.]{1,30})(?: -->)?$"
-)
-OUTCOMES = {
-    "pass": "passed",
-    "fail": "failed",
-    "cancelled": "failed",
-    "skipped": "skipped",
-    "todo": "skipped",
-}
+TOTAL = re.compile(r"(?:#|ℹ|<!--) (tests|pass|fail|cancelled|skipped|todo|duration_ms) ([\d.]{1,30})(?: -->)?$")
+OUTCOMES = {"pass": "passed", "fail": "failed", "cancelled": "failed", "skipped": "skipped", "todo": "skipped"}
 _LOCATION = re.compile(r"(.+):(\d{1,9}):\d+$")
 _FRAME = re.compile(rf" +at (?:[^(]* \()?((?:file://)?/.*{SCRIPT}):\d+:\d+\)?(?: \{{)?$")
 _THROWN = re.compile(r"(?:# )?(\w*Error\b.*: .*)")
@@ -23,9 +15,7 @@ _THROWN = re.compile(r"(?:# )?(\w*Error\b.*: .*)")
 
 def is_file(name: str) -> bool:
     """A file that fails outside any test is reported as a test named by its path."""
-    return bool(re.search(SCRIPT + "$", name)) and (
-        name.startswith("/") or " " not in name or "/" in name.split()[0]
-    )
+    return bool(re.search(SCRIPT + "$", name)) and (name.startswith("/") or " " not in name or "/" in name.split()[0])
 
 
 class _Node(Parser):
@@ -150,9 +140,7 @@ class NodeSpec(_Node):
         surplus = max(self.run.failures.total - self.run.summary["failed"], 0)
         suites = {id(failure) for failure in [each for each in kept if each["name"] in parents][:surplus]}
         for suite in self.run.failures.remove(lambda failure: id(failure) in suites):
-            self.diagnostic(
-                suite["file"], suite["line"], None, "error", None, f"{suite['name']}\n{suite['message']}"
-            )
+            self.diagnostic(suite["file"], suite["line"], None, "error", None, f"{suite['name']}\n{suite['message']}")
         files = {failure["name"]: failure["file"] for failure in kept}
         # A test with subtests counts as failed and a suite does not. Only depth hints at which is which.
         missing = max(self.run.summary["failed"] - self.run.failures.total, 0)

@@ -8,13 +8,9 @@ from ..findings import ENTRIES, MESSAGE_CHARS, shorten
 from ..parser import Parser, status_of
 
 _SECTION = re.compile(r"=+ (.*?) =+$")
-_TOTALS = re.compile(
-    r"(?:no tests ran|\d+ [a-z ]+(?:, \d+ [a-z ]+)*) in \d+\.\d+ ?s(?:econds)?(?: \([^)]*\))?$"
-)
+_TOTALS = re.compile(r"(?:no tests ran|\d+ [a-z ]+(?:, \d+ [a-z ]+)*) in \d+\.\d+ ?s(?:econds)?(?: \([^)]*\))?$")
 _HEADING = re.compile(r"_+ (?:ERROR (?:at \w+ of|(collecting)) |\[doctest\] )?(.*[^ ]) _+$")
-_LISTED = re.compile(
-    r"(?:\[gw\d+\] (?:\[[^\]]*\] )?)?(FAILED|ERROR|SUBFAILED)(?:\[.*?\] ?)?(?:\(.*?\))? (\S.*)"
-)
+_LISTED = re.compile(r"(?:\[gw\d+\] (?:\[[^\]]*\] )?)?(FAILED|ERROR|SUBFAILED)(?:\[.*?\] ?)?(?:\(.*?\))? (\S.*)")
 _VERBOSE = re.compile(r"([^\s:][^:]*)::(.*?)(?: <- \S+)? (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)\b")
 _PROGRESS = re.compile(r"(?:([^\s:][^:]*?\.\w+) )?([.FEsxXR]+) +\[ *(\d+)%\]$")
 _LOCATION = re.compile(r'([^\s:>][^:]*\.\w+):(\d{1,9}):(?: |$)|  File "(.*)", line (\d{1,9})')
@@ -96,9 +92,7 @@ class Pytest(Parser):
             self.run.count(**sum(self._files.values(), Counter()))
         for file, counts in self._files.items():
             if file:
-                self.file_result(
-                    file, status_of(**counts), **{key: counts[key] for key in _OUTCOMES.values()}
-                )
+                self.file_result(file, status_of(**counts), **{key: counts[key] for key in _OUTCOMES.values()})
         failed = self.run.summary.get("failed")
         if failed == 0:
             return
@@ -124,9 +118,7 @@ class Pytest(Parser):
             self._inner_sessions -= 1
             return
         counts = re.findall(r"\b(\d{1,9}) ([a-z]+)", totals)
-        if counts and not any(
-            word in _OUTCOMES or word in ("deselected", "warning", "warnings") for _, word in counts
-        ):
+        if counts and not any(word in _OUTCOMES or word in ("deselected", "warning", "warnings") for _, word in counts):
             return
         if self._ended:
             self.begin()
@@ -173,19 +165,13 @@ class Pytest(Parser):
         was_in_error, traceback.in_error = traceback.in_error, False
         if line == "E" or line.startswith("E  "):
             # Of chained exceptions, the last is the one that failed the test.
-            traceback.message = (
-                (traceback.message if was_in_error else "")[: 2 * MESSAGE_CHARS] + "\n" + line[1:]
-            )
+            traceback.message = (traceback.message if was_in_error else "")[: 2 * MESSAGE_CHARS] + "\n" + line[1:]
             traceback.in_error = True
         elif location := _LOCATION.match(line):
             traceback.native = traceback.native or bool(location[3])
             if len(traceback.lines) < 50:
-                traceback.lines.setdefault(
-                    self.place.path(location[1] or location[3]), location[2] or location[4]
-                )
-        elif line.startswith(("[XPASS", "Expected:")) or (
-            traceback.native and re.match(r"[\w.]+(?::|$)", line)
-        ):
+                traceback.lines.setdefault(self.place.path(location[1] or location[3]), location[2] or location[4])
+        elif line.startswith(("[XPASS", "Expected:")) or (traceback.native and re.match(r"[\w.]+(?::|$)", line)):
             traceback.message, traceback.in_error = line, True
         elif was_in_error and line and not traceback.message.startswith("\n"):
             traceback.message, traceback.in_error = traceback.message[: 2 * MESSAGE_CHARS] + "\n" + line, True
@@ -261,9 +247,7 @@ class Pytest(Parser):
         own = (file for file in traceback.lines if "site-packages" not in file)
         failing = [self.place.path(file) for file, counts in self._files.items() if file and counts["failed"]]
         file = next(own, failing[0] if len(failing) == 1 else "")
-        failure = self.failure(
-            base.rpartition(".")[2] + bracket + parameters, None, traceback.lines.get(file)
-        )
+        failure = self.failure(base.rpartition(".")[2] + bracket + parameters, None, traceback.lines.get(file))
         failure |= {"file": file, "message": shorten(traceback.message)}
 
 

@@ -21,9 +21,7 @@ _ONE_LINE = [
 _ARROW = re.compile(rf" *--> {_FILE}:{_POSITION}$")
 _HEADING = re.compile(_RULE)
 _GROUPED = re.compile(rf" +{_POSITION} +{_RULE}")
-_WATCH = re.compile(
-    r"\[[^\]]+\] (?:(Starting linter in watch|File change detected\.\.)|Found \d+ errors?\. Watching)"
-)
+_WATCH = re.compile(r"\[[^\]]+\] (?:(Starting linter in watch|File change detected\.\.)|Found \d+ errors?\. Watching)")
 _NOT_RULES = ("error", "warning", "note", "help", "info")
 
 
@@ -58,9 +56,7 @@ class Ruff(Parser):
             elif self.watching:
                 self.recognise()
                 self.complete = True
-        elif line == "All checks passed!" or (
-            line.startswith("Found ") and (self._found_any or "fixed" in line)
-        ):
+        elif line == "All checks passed!" or (line.startswith("Found ") and (self._found_any or "fixed" in line)):
             self.recognise()
 
     def _violation(self, file: str, position: re.Match[str], rule: re.Match[str]) -> None:
@@ -69,9 +65,7 @@ class Ruff(Parser):
         # Flake8 has the same layout, but neither mark.
         if message.startswith("[*] ") or "`" in message:
             self.recognise()
-        self.diagnostic(
-            file, position["line"], position["column"], None, rule["code"], message.removeprefix("[*] ")
-        )
+        self.diagnostic(file, position["line"], position["column"], None, rule["code"], message.removeprefix("[*] "))
 
 
 class RuffJson(JsonParser):
@@ -91,11 +85,7 @@ class RuffGitlab(JsonParser):
     def read(self, document: Any) -> None:
         self.recognise()
         location, code = document["location"], document["check_name"]
-        begin = (
-            location["positions"]["begin"]
-            if "positions" in location
-            else {"line": location["lines"]["begin"]}
-        )
+        begin = location["positions"]["begin"] if "positions" in location else {"line": location["lines"]["begin"]}
         message = document["description"].removeprefix(f"{code}: ")
         self.diagnostic(location["path"], begin["line"], begin.get("column"), None, code, message)
 

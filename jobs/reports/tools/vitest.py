@@ -20,9 +20,7 @@ _ATTEMPTS = re.compile(r" \((?:initial run|\d+\w\w (?:retry|repeat))[^()]*\)$")
 _CONSOLE = ("stdout | ", "stderr | ")
 _CROSS = re.compile(r" +× (.*?) \d+ms")
 _ANNOTATION = re.compile(r"::error file=[^,]*,title=(?:\[[^\]]*\] )?([^,]*),line=\d+,column=\d+::(.*)")
-_ON_STDOUT = re.compile(
-    r" +(?:Errors  \d|Type Errors  |Start at  |Duration  |Snapshots  |press h )| (?:FAIL|PASS)  "
-)
+_ON_STDOUT = re.compile(r" +(?:Errors  \d|Type Errors  |Start at  |Duration  |Snapshots  |press h )| (?:FAIL|PASS)  ")
 
 
 def own_title(titles: str) -> str:
@@ -122,9 +120,7 @@ class Vitest(JavaScriptRunner):
         parts = title.split(" > ")
         # The separator can also be part of a title.
         self._titles = [" > ".join(parts[-count:]) for count in (2, 3) if len(parts) >= count and is_test]
-        failure = self.failure_once(
-            (fail["project"], title), own_title(title) if is_test else None, fail["file"]
-        )
+        failure = self.failure_once((fail["project"], title), own_title(title) if is_test else None, fail["file"])
         if title and not is_test:
             failure["message"] = f"In suite {title[:100]}:"
         for longer in self._titles:

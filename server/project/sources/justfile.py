@@ -41,9 +41,7 @@ class Just:
         # own affair, and a just that knows options also knows `--one`.
         too_many = self.most is not None and len(words) > self.most
         if not self.has_options and (too_many or len(words) < self.least):
-            raise Refused(
-                f"The recipe is `{found.name} {self.signature}`, and {len(words)} arguments were given."
-            )
+            raise Refused(f"The recipe is `{found.name} {self.signature}`, and {len(words)} arguments were given.")
         for word in words if self.pastes else ():
             if not is_plain(word):
                 raise Refused(
@@ -109,19 +107,13 @@ def discover(root: str, name: str, inputs: Inputs, problems: list[str]) -> Itera
         for recipe, (runner, body, description) in justfile.recipes.items():
             about = runner.signature and f"The recipe's parameters, in order: {runner.signature}"
             command = body or f"just {prefix}{recipe}"
-            script = Found(
-                prefix + recipe, "justfile", command, root, runner, description, about, runner.most != 0
-            )
+            script = Found(prefix + recipe, "justfile", command, root, runner, description, about, runner.most != 0)
             # A file's own recipe overrides an imported one.
             found.setdefault(script.name, script)
         wanted = [(prefix, [imported]) for imported in justfile.imports]
-        wanted += [
-            (f"{prefix}{module}::", _module_files(module, at)) for module, at in justfile.modules.items()
-        ]
+        wanted += [(f"{prefix}{module}::", _module_files(module, at)) for module, at in justfile.modules.items()]
         for scope, candidates in wanted[: MAX_FILES - len(files)]:
-            places = (
-                os.path.normpath(os.path.join(os.path.dirname(path), local_path(c))) for c in candidates
-            )
+            places = (os.path.normpath(os.path.join(os.path.dirname(path), local_path(c))) for c in candidates)
             place = next(filter(inputs.is_file, places), None)
             if place and (scope, place) not in files:
                 files.append((scope, place))
@@ -157,11 +149,7 @@ def _outermost(tokens: list[str]) -> Iterator[tuple[int, str]]:
 
 def _is_offered(name: str, attributes: list[str]) -> bool:
     systems = _SYSTEMS.intersection(attributes)
-    return (
-        not name.startswith("_")
-        and "private" not in attributes
-        and bool(not systems or systems & _THIS_SYSTEM)
-    )
+    return not name.startswith("_") and "private" not in attributes and bool(not systems or systems & _THIS_SYSTEM)
 
 
 def _description(comment: str, attributes: list[str]) -> str:
@@ -184,9 +172,7 @@ def _runner(header: list[str], dependencies: list[str], body: list[str], attribu
         # A name begins a parameter, unless it is the default of the one before.
         if _NAME.fullmatch(token) and previous != "=":
             starts.append(index)
-            required += (
-                header[index + 1 : index + 2] != ["="] and "*" not in header[max(index - 2, 0) : index]
-            )
+            required += header[index + 1 : index + 2] != ["="] and "*" not in header[max(index - 2, 0) : index]
         variadic |= token in ("*", "+")
         previous = token
     names = {header[index] for index in starts}

@@ -15,9 +15,7 @@ from .recipes import MAX_FILES, SHOWN_CHARS, is_plain, summary
 
 _TARGET = re.compile(r"[\w+@-][\w+@./:-]*")
 _DEFINE = re.compile(r"(?:(?:override|export|private)\s++){0,3}define(?:\s++(?![:+?!]*+=)|$)")
-_DIRECTIVE = re.compile(
-    r"(-?include|sinclude|ifn?eq|ifn?def|else|endif|vpath|export|unexport)(?=[\s(]|$)(?!\s*+:)"
-)
+_DIRECTIVE = re.compile(r"(-?include|sinclude|ifn?eq|ifn?def|else|endif|vpath|export|unexport)(?=[\s(]|$)(?!\s*+:)")
 _RULE = re.compile(r"((?:[^:=\\]|\\.)*+)::?+(?!:?=)(.*)")
 _VARIABLE = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=(.*)", re.DOTALL)
 # These choose what make, or the shell that it starts, runs; a command-line variable is also exported.
@@ -91,9 +89,7 @@ class Makefile:
                         continue  # its comment describes the rule below it
                     inline = f"#{note}".partition("##")[2].strip("# \t")
                     recipe = [code.partition(";")[2].strip()] if ";" in rest else []
-                    waiting = self._declare(
-                        names, "=" not in rest.partition(";")[0], inline or comment, recipe
-                    )
+                    waiting = self._declare(names, "=" not in rest.partition(";")[0], inline or comment, recipe)
                 else:
                     recipe = None
                     if chosen := re.match(r"\.RECIPEPREFIX\s*+:{0,2}=\s*+(\S?)", code):
@@ -131,9 +127,7 @@ def discover(root: str, name: str, inputs: Inputs, problems: list[str]) -> Itera
         makefile.includes.clear()
     for task, target in makefile.tasks():
         command = summary(target.recipe) or f"make {task}"
-        yield Found(
-            task, "Makefile", command, root, Make(), target.description, "Variables, each as NAME=value."
-        )
+        yield Found(task, "Makefile", command, root, Make(), target.description, "Variables, each as NAME=value.")
 
 
 def _expand(root: str, included: str, inputs: Inputs) -> list[str]:
@@ -144,9 +138,7 @@ def _expand(root: str, included: str, inputs: Inputs) -> list[str]:
     path = os.path.normpath(os.path.join(root, included))
     folder, pattern = os.path.split(path)
     if "*" in pattern:
-        return [
-            f"{folder}/{name}" for name in inputs.entries(folder, folders=False) if fnmatchcase(name, pattern)
-        ]
+        return [f"{folder}/{name}" for name in inputs.entries(folder, folders=False) if fnmatchcase(name, pattern)]
     return [path] if inputs.is_file(path) else []
 
 

@@ -68,9 +68,7 @@ def scripts(manifest: Manifest, folder: str, manager: str, package: Package | No
 class Packages:
     """Reads the package.json files of one project."""
 
-    def __init__(
-        self, root: str, inputs: Inputs, problems: list[str], last_good: dict[str, Manifest]
-    ) -> None:
+    def __init__(self, root: str, inputs: Inputs, problems: list[str], last_good: dict[str, Manifest]) -> None:
         self._root, self._inputs, self._problems, self._last_good = root, inputs, problems, last_good
         self.manifests: dict[str, Manifest] = {}
 
@@ -126,9 +124,7 @@ def _parse(path: str, inputs: Inputs) -> Manifest:
         document = parse_jsonc(path, text)
     if not isinstance(document, dict):
         raise Refused(f"{path} should hold a JSON object.")
-    patterns = _part(_part(document, "workspaces", dict), "packages", list) or _part(
-        document, "workspaces", list
-    )
+    patterns = _part(_part(document, "workspaces", dict), "packages", list) or _part(document, "workspaces", list)
     manager = _part(document, "packageManager", str).partition("@")[0].strip()
     return Manifest(
         name=_part(document, "name", str),

@@ -38,9 +38,7 @@ def pnpm_patterns(root: str, inputs: Inputs) -> list[str]:
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path
-        raise Refused(
-            f"{place}: this is not valid YAML: {getattr(error, 'problem', 'unreadable')}."
-        ) from None
+        raise Refused(f"{place}: this is not valid YAML: {getattr(error, 'problem', 'unreadable')}.") from None
     patterns = (document.get("packages") if isinstance(document, dict) else document) or []
     if not isinstance(patterns, list):
         raise Refused(f"{path}: `packages` should be a list of folder patterns.")

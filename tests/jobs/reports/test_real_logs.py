@@ -205,6 +205,4 @@ def test_only_files_narrows_and_a_repeated_diagnostic_counts_once():
 
 
 def test_pnpm_without_labels_still_reads_jest():
-    assert report(b"Scope: all 3 workspace projects\n", log("jest30-default")) == report(
-        log("jest30-default")
-    )
+    assert report(b"Scope: all 3 workspace projects\n", log("jest30-default")) == report(log("jest30-default"))

@@ -122,9 +122,7 @@ def test_yarn_is_not_given_words_that_it_would_act_on(folder):
     ["sh show.sh", "true && sh show.sh 2>&1\n", "# it's a note\nA=1 sh 'show.sh'", 'sh show.sh "$@" | cat'],
 )
 def test_configured_commands_pass_the_exact_words(folder, command):
-    script = (
-        folder.write({"jobkeep.toml": f"[scripts.-show]\ncommand = '''{command}\n'''"}).load().find("-show")
-    )
+    script = folder.write({"jobkeep.toml": f"[scripts.-show]\ncommand = '''{command}\n'''"}).load().find("-show")
 
     @quick(25)
     @given(words)
@@ -239,9 +237,7 @@ def test_make_passes_the_exact_value_or_refuses(folder):
     plain = st.from_regex(r"[a-zé0-9_@%+=:,./-]{1,6}( [a-z-]{1,3})?", fullmatch=True)
 
     @quick(80)
-    @given(
-        plain | st.sampled_from(AWKWARD) | st.text(characters, max_size=4), st.sampled_from(["show", "-n"])
-    )
+    @given(plain | st.sampled_from(AWKWARD) | st.text(characters, max_size=4), st.sampled_from(["show", "-n"]))
     def check(value, name):
         try:
             spec = project.find(name).spec([f"V={value}"], {})
@@ -251,9 +247,7 @@ def test_make_passes_the_exact_value_or_refuses(folder):
         assert shlex.split(spec.command) == spec.argv
 
     check()
-    assert (
-        project.find("show").spec(["V=-k fast", "ENV=prod"], {}).command == "make show 'V=-k fast' ENV=prod"
-    )
+    assert project.find("show").spec(["V=-k fast", "ENV=prod"], {}).command == "make show 'V=-k fast' ENV=prod"
 
 
 @pytest.mark.parametrize(

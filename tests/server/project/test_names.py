@@ -28,9 +28,7 @@ def test_tool_names_are_valid_unique_and_stable(folder, names):
     assert len(set(tools.values()) - FIXED_TOOLS) == len(names)
     for script in project.scripts:
         assert project.find(script.name) is project.find(script.tool_name) is project.find(script.job_name)
-    assert tool_names(folder.scripts("unrelated", *reversed(names)).load()) == tools | {
-        "unrelated": "unrelated"
-    }
+    assert tool_names(folder.scripts("unrelated", *reversed(names)).load()) == tools | {"unrelated": "unrelated"}
 
 
 def test_clashing_names(folder):
@@ -69,7 +67,5 @@ def test_an_unknown_script_is_refused_with_the_nearest(folder):
 def test_which_scripts_are_servers(folder):
     folder.scripts("dev", "dev:api", "start", "serve", "preview", "develop", "db", "worker")
     toml = "[scripts]\nstart.mode = 'run'\ndb.ready = 'tcp:5432'\nworker.mode = 'start'"
-    servers = [
-        script.name for script in folder.write({"jobkeep.toml": toml}).load().scripts if script.server_like
-    ]
+    servers = [script.name for script in folder.write({"jobkeep.toml": toml}).load().scripts if script.server_like]
     assert servers == ["dev", "dev:api", "serve", "preview", "db"]

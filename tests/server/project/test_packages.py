@@ -85,9 +85,7 @@ def test_packages_of_one_name_go_by_their_paths_and_stay_excluded(folder):
     ids=range(4),
 )
 def test_a_broken_package_is_a_problem_and_the_rest_load(folder, content, cause):
-    folder.write(
-        {"package.json": {"workspaces": ["*"]}, "a/package.json": content, "b/package.json": package()}
-    )
+    folder.write({"package.json": {"workspaces": ["*"]}, "a/package.json": content, "b/package.json": package()})
     project = folder.load()
     assert [script.name for script in project.scripts] == ["b/dev"]
     assert "a/package.json" in project.problems[0]

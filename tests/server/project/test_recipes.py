@@ -144,9 +144,7 @@ PIECES = [
 ]
 
 
-@settings(
-    max_examples=400, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
-)
+@settings(max_examples=400, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 @given(text=st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
 def test_the_readers_never_raise(folder, text):
     for script in folder.write({"Makefile": text, "justfile": text}).load().scripts:

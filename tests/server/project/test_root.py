@@ -8,9 +8,7 @@ from jobkeep.server.project import ProjectOptions, find_root
 from jobkeep.server.project.root import WORKSPACE_VARIABLES, local_path
 
 
-@pytest.mark.parametrize(
-    "marker", ["package.json", "Makefile", "justfile", "jobkeep.toml", ".npm-run-mcp.json"]
-)
+@pytest.mark.parametrize("marker", ["package.json", "Makefile", "justfile", "jobkeep.toml", ".npm-run-mcp.json"])
 def test_the_root_is_the_nearest_folder_with_a_source_or_settings(folder, marker):
     folder.write({"package.json": "{}", f"a/{marker}": "", "a/b/config.json": {"commands": {}}})
     assert find_root(folder.options("a/b")) == folder.path / "a"
@@ -33,9 +31,7 @@ def test_cwd_comes_before_the_hosts_variables_and_those_before_the_working_direc
     assert find_root(ProjectOptions(cwd="../flag")) == folder.path / "flag"
 
 
-@pytest.mark.parametrize(
-    ("value", "root"), [("{0}/a,{0}/b", "a"), ("{0}/gone;{0}/b", "b"), ("{0}/c,d", "c,d")]
-)
+@pytest.mark.parametrize(("value", "root"), [("{0}/a,{0}/b", "a"), ("{0}/gone;{0}/b", "b"), ("{0}/c,d", "c,d")])
 def test_a_list_of_workspaces_means_its_first_folder(folder, monkeypatch, value, root):
     folder.write({f"{name}/Makefile": "" for name in ("a", "b", "c,d")})
     monkeypatch.setenv("WORKSPACE_FOLDER_PATHS", value.format(folder.path))

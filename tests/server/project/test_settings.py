@@ -163,9 +163,7 @@ def test_bad_flag_values_are_refused(npm_run, flags, cause):
 
 
 def test_long_run_settings(folder):
-    project = (
-        folder.scripts("deploy").write({"mcp/run.json": LONG_RUN, "app/x": ""}).load(config="mcp/run.json")
-    )
+    project = folder.scripts("deploy").write({"mcp/run.json": LONG_RUN, "app/x": ""}).load(config="mcp/run.json")
     build, check, clash = project.scripts
     assert (build.tool_name, build.args_parameter, build.description) == ("run_Build_Prod", "", "For release")
     assert (check.tool_name, check.args_parameter) == ("run_typecheck", "additionalArgs")
@@ -262,19 +260,14 @@ def test_the_size_limit(folder, name, text):
 KEYS = "include scripts commands outputdir command inputSchema properties type enum items required a _ mode"
 values = st.recursive(
     st.sampled_from([None, True, 1, 1.5, "", "a", "array", "string", "\0", "\udc80"]),
-    lambda inner: (
-        st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS.split()), inner, max_size=3)
-    ),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS.split()), inner, max_size=3),
     max_leaves=8,
 )
 
 
-@settings(
-    max_examples=200, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
-)
+@settings(max_examples=200, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 @given(
-    document=values
-    | values.map(lambda flag: {"scripts": {"a": {"inputSchema": {"properties": {"x": flag}}}}}),
+    document=values | values.map(lambda flag: {"scripts": {"a": {"inputSchema": {"properties": {"x": flag}}}}}),
     value=values,
 )
 def test_any_document_loads_or_is_refused(folder, document, value):
