@@ -27,7 +27,15 @@ _F_PUNCHHOLE = 99
 _SOCKET_PATH_BYTES = 100
 
 _libc = ctypes.CDLL(None, use_errno=True)
+_fork = ctypes.PyDLL(None, use_errno=True).fork
 _KERNEL_LISTS_CHILDREN = LINUX and os.path.exists("/proc/thread-self/children")
+
+
+def bare_fork() -> int:
+    """Only for a process with one thread. `os.fork` runs hooks for other threads, which copy 300 KB of pages."""
+    if (pid := int(_fork())) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return pid
 
 
 def adopt_orphans() -> None:
@@ -55,8 +63,11 @@ def start_mark(pid: int) -> str:
     try:
         if not LINUX:
             return str(psutil.Process(pid).create_time())
-        with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
-            return file.read(1024).rpartition(b")")[2].split()[19].decode()
+        fd = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
+        try:
+            return os.read(fd, 1024).rpartition(b")")[2].split()[19].decode()
+        finally:
+            os.close(fd)
     except (FileNotFoundError, ProcessLookupError, PermissionError, IndexError, psutil.Error):
         return ""
 
