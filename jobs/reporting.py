@@ -21,12 +21,11 @@ _WHOLE_BYTES, _START_BYTES, _END_BYTES = 32 << 20, 4 << 20, 8 << 20
 _BLOCK_BYTES = 128 << 10
 
 
-async def report_of(engine: Engine, job: Job, size: int) -> Report | None:
-    """`size` is that of the log."""
-    if size > _QUICKER_THAN_A_THREAD:
+async def report_of(engine: Engine, job: Job, log: Log) -> Report | None:
+    """Of both streams, whichever `log` shows."""
+    if sum(log.end) > _QUICKER_THAN_A_THREAD or not log.shows_both:
         return await in_thread(lambda: _saved_or_parsed(engine, job), "reports")
-    with engine.log(job) as log:
-        return _parse(job, log) if size else None
+    return _parse(job, log) if any(log.end) else None
 
 
 def _saved_or_parsed(engine: Engine, job: Job) -> Report | None:

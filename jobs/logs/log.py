@@ -26,6 +26,7 @@ class Log:
     def __init__(self, folder: Folder, *, growing: bool, stream: str = "both") -> None:
         self._folder = folder
         self._shown = STREAMS[stream]
+        self.shows_both = stream == "both"
         progress = folder.progress()
         self.write_error: str = progress.get("write_error", "")
         self.streams = [

@@ -35,7 +35,7 @@ async def after_wait(look: Look, until: str | None, fed: str | None = None, max_
         if job.status == "queued":
             spec = job.load_spec()
             reply |= {"after": spec.after[:10], "queue": spec.queue}
-        report = await report_of(engine, job, sum(log.end))
+        report = await report_of(engine, job, log)
         last_line = excerpt.tail(log, START, 1, 400).text if job.is_live else ""
         advice = [
             hints.on_waiting(look, until, fed, last_line, reply.get("idle_seconds", 0)),
@@ -97,7 +97,7 @@ async def output(
         await engine.refuse_if_cleared(job)
         reply = _head(job, log, vitals)
         if count and not grep:
-            report = await report_of(engine, job, sum(log.end)) if first_look else None
+            report = await report_of(engine, job, log) if first_look else None
             advice = [await _on_outcome(engine, job, report, vitals) if first_look else ""]
             if first_look and job.is_live:
                 advice.append(hints.at_prompt(job, excerpt.tail(log, START, 1, 400).text, reply.get("idle_seconds", 0)))
@@ -122,7 +122,7 @@ async def output(
 
 async def _report_page(engine: Engine, job: Job, cursor: str | None, max_chars: int) -> Reply:
     with engine.log(job) as log:
-        report = await report_of(engine, job, sum(log.end))
+        report = await report_of(engine, job, log)
     if not report:
         raise Refused(f"Job {job.id} has no report. Leave the cursor out to read its output.")
     reply = filled(basics(job))
