@@ -34,7 +34,6 @@ def launch(server: socket.socket, jobs_path: str) -> NoReturn:
     _rehearse()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     # A collection in a keeper would write to, and so copy, every page that it shares with us.
-    gc.collect()
     gc.freeze()
     while fds := socket.recv_fds(server, 1, 1)[1]:
         with socket.socket(fileno=fds[0]) as channel:
@@ -56,6 +55,7 @@ def _rehearse() -> None:
     """Python fills caches when it first does a thing. Filled here, they are shared by every keeper."""
     with suppress(OSError), socket.socket(socket.AF_UNIX) as unused, selectors.DefaultSelector() as loop:
         unused.setblocking(False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
         loop.register(unused.fileno(), selectors.EVENT_READ)
         loop.select(0)
         loop.unregister(loop.get_map()[unused.fileno()].fd)
