@@ -28,6 +28,8 @@ class JobSpec:
     timeout_seconds: float = 0
     ready: str = ""
     """The `until` condition that `ready` stands for."""
+    until: str = ""
+    """What its launch waited for, and so what a restart waits for."""
     hold_stdin: bool = False
     tty: bool = False
     after: list[str] = field(default_factory=list)

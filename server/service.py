@@ -106,7 +106,8 @@ class Service:
         if options.env:
             access.require_shell("env")
         starting = options.mode == "start"
-        condition = until.parse(options.until, spec.ready) if options.until else None if starting else until.Exit()
+        words = options.until or ("" if starting else "exit")
+        condition = until.parse(words, spec.ready) if words else None
         limits.check("after", len(options.after), limits.JOB_IDS, "jobs")
         settings, queue = access.project.settings, options.queue or spec.queue
         spec = replace(
@@ -114,6 +115,7 @@ class Service:
             env=spec.env | options.env,
             timeout_seconds=spec.timeout_seconds if options.timeout_seconds is None else options.timeout_seconds,
             hold_stdin=options.hold_stdin or starting or options.tty or not isinstance(condition, until.Exit),
+            until=words,
             tty=options.tty,
             after=list(dict.fromkeys([(await self.find(job, access)).id for job in options.after])),
             queue=queue,
@@ -130,16 +132,10 @@ class Service:
         job = await self.find(reference, access)
         access.require_control(job, "Restarting")
         spec = job.load_spec()
-        if (
-            not options.until
-            and options.mode != "start"
-            and access.project.allows(spec.script)
-            and access.project.find(spec.script).server_like
-        ):
-            options = replace(options, until="ready")
-        condition = until.parse(options.until, spec.ready) if options.until else None
-        if not condition and options.mode != "start" and (options.wait_seconds or not spec.hold_stdin):
-            condition = until.Exit()
+        words = options.until or ("" if options.mode == "start" else spec.until)
+        condition = until.parse(words, spec.ready) if words else None
+        if words != "exit":
+            options = replace(options, until=words)
         launched = await self.engine.restart(job, job.project)
         return await self._greet(access, launched, condition, options, restarted=job.id)
 

@@ -15,11 +15,11 @@ from ...jobs.until import Look
 from ...jobs.vitals import Vitals, vitals_of
 from . import hints
 from . import report as report_pages
-from .fields import CHARS, Reply, basics, clip, cursor_at, filled, position_of, present, size
+from .fields import CHARS, MOST_CHARS, Reply, basics, clip, cursor_at, filled, position_of, present, size
 
 _DEFAULT_LINES = 50
 _GLANCE = 15, 1500
-"""Lines and characters, where the output is not the answer: the job still runs, or its report has the failures."""
+"""Lines and characters, where the output is not the answer."""
 _ROOM_FOR_NOTES = 330
 _LEAST_OUTPUT = 200
 
@@ -41,9 +41,15 @@ async def after_wait(look: Look, until: str | None, fed: str | None = None, max_
             hints.on_waiting(look, until, fed, last_line, reply.get("idle_seconds", 0)),
             await _on_outcome(engine, job, report, vitals),
         ]
-        answered = (report and report_pages.has_faults(report)) or (report and job.status == "completed")
-        glance = fed is None and (answered or (job.is_live and not (until and look.ready is False)))
-        return _finish(reply, job, log, look.start, None, bool(glance), report, advice, max_chars)
+        glance = fed is None and not (until and look.ready is False) and _answered(job, report, log)
+        return _finish(reply, job, log, look.start, None, glance, report, advice, max_chars)
+
+
+def _answered(job: Job, report: Report | None, log: Log) -> bool:
+    """Whether the status or the report says what the caller wants, so that a glance at the output will do."""
+    if job.status == "completed":
+        return bool(report) or sum(log.end) > MOST_CHARS
+    return job.is_live or bool(report and report_pages.has_faults(report))
 
 
 async def after_waits(looks: Sequence[Look], until: str | None) -> Reply:

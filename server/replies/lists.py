@@ -14,12 +14,11 @@ _ROOM_FOR_NOTES = 400
 
 
 async def listing(engine: Engine, jobs: Sequence[Job], total: int, project: str | None, max_chars: float) -> Reply:
-    """Fields that only repeat what the caller knows are left out: a `cwd` or `project` that is its own."""
     vitals = await vitals_of(engine, jobs, usage=True)
     entries = []
     for job in jobs:
         entry = basics(job, 100 if max_chars <= CHARS else 2000) | {"started_at": timestamp(job.started_at)}
-        entry |= {"cwd": entry["cwd"] if job.cwd != project else None, "pid": job.pid if job.active else None}
+        entry["pid"] = job.pid if job.active else None
         entry["project"] = None if project else clip(job.project, 500)
         if job.active:
             with engine.log(job) as log:

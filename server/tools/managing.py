@@ -2,7 +2,7 @@
 
 from ...jobs.errors import Refused
 from ...jobs.job import ENDED, STATUSES
-from ..replies import MOST_CHARS, Reply
+from ..replies import CHARS, MOST_CHARS, Reply
 from ..service import GRACE_SECONDS, Service
 from .launching import PROJECT_DIR, UNTIL, WAIT_SECONDS, options
 from .tool import FLAG, LIST, SECONDS, TEXT, Arguments, Parameter, Tool, choice, number
@@ -29,6 +29,7 @@ async def _wait_job(service: Service, given: Arguments) -> Reply:
 
 
 async def _get_output(service: Service, given: Arguments) -> Reply:
+    given["max_chars"] = min(given.get("max_chars", CHARS), MOST_CHARS)
     return await service.get_output(given.pop("job_id"), **given)
 
 
@@ -94,7 +95,7 @@ TOOLS = [
             "grep": Parameter(TEXT, "Only lines that match this regex, from the whole log. (?i) ignores case."),
             "context": Parameter(number(0, 1000, whole=True), "Lines around each match."),
             "stream": Parameter(choice("both", "stdout", "stderr")),
-            "max_chars": Parameter(number(500, MOST_CHARS, whole=True), "Reply size: default 6000, at most 40000."),
+            "max_chars": Parameter(number(100, 10**9, whole=True), "Reply size: default 6000, at most 40000."),
         },
         _get_output,
         _READ_ONLY,

@@ -51,7 +51,7 @@ def routes(service: Service, guard: Guard) -> list[BaseRoute]:
         return await service.kill_job(job)
 
     async def restart(job: str, query: _Query) -> Reply:
-        return await service.restart_job(job, Options(wait_seconds=0))
+        return await service.restart_job(job, Options(mode="start"))
 
     async def clear(job: str, query: _Query) -> Reply:
         return await service.clear_jobs(job or None, all_projects=True)

@@ -200,6 +200,13 @@ async def test_a_command_is_named_after_its_first_words(shared, command, name):
     assert (await shared.run(command))["name"] == name
 
 
+async def test_a_restart_waits_for_what_the_launch_did(shared):
+    await shared.start(http_server(0), name="again", until="ready")
+    assert "Directory listing" in fetch((await shared.call("restart_job", job_id="again"))["urls"][0])
+    job = await shared.start("sleep 300")
+    assert "ready" not in await shared.call("restart_job", job_id=job["job_id"])
+
+
 async def test_a_finished_job_restarts_with_its_folder_and_env(shared, tmp_path):
     job = await shared.run("echo $WORD $PWD", env=["WORD=kept"], cwd=str(tmp_path))
     again = await shared.call("restart_job", job_id=job["job_id"])

@@ -17,7 +17,7 @@ def numbers(first, last):
 
 
 async def test_tail_and_pages(shared):
-    job = await shared.run("seq 20000")
+    job = await shared.run("seq 20000; exit 1")
     assert job["output"].endswith("19999\n20000\n")
     assert job["omitted_bytes"] + len(job["output"]) == len(numbers(1, 20000))
     assert "get_output" in job["hint"]
@@ -26,6 +26,13 @@ async def test_tail_and_pages(shared):
     assert (await shared.call("get_output", job_id=job["job_id"], tail=2))["output"] == "19999\n20000\n"
     assert await shared.whole_output(job["job_id"], max_chars=40000) == numbers(1, 20000)
     assert "output" not in await shared.call("get_output", job_id=job["job_id"], cursor=job["cursor"])
+
+
+async def test_a_noisy_success_needs_few_words(shared):
+    job = await shared.run("seq 20000")
+    assert job["output"] == numbers(19986, 20000)
+    widest = await shared.client.call_tool("get_output", {"job_id": job["job_id"], "tail": 0, "max_chars": 10**6})
+    assert 30_000 < len(widest.content[0].text) < 40_000
 
 
 async def test_a_cursor_gives_only_what_is_new_in_any_server(sandbox):
