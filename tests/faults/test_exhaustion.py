@@ -33,7 +33,7 @@ async def test_a_server_short_of_descriptors_says_so_and_names_what_it_started(s
     await server.run("echo warm")
     replies = []
     at_rest = server.process.num_fds()
-    for limit in range(at_rest - 4, at_rest + 6):
+    for limit in [3, *range(at_rest - 4, at_rest + 6)]:
         usual = set_limit(server.process, "nofile", limit)
         result = await server.client.call_tool("run_command", {"command": "echo $JOBKEEP_JOB_ID | tee -a ran"})
         replies.append(result.content[0].text)
