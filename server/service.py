@@ -1,10 +1,10 @@
 """What jobkeep does, as calls that give replies. The MCP tools, the command line and the dashboard all use this."""
 
 import re
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import anyio
 
@@ -12,6 +12,8 @@ from ..jobs import clearing, limits, until, waiting
 from ..jobs.engine import Engine, Launched
 from ..jobs.errors import FAULTS, Refused, explain
 from ..jobs.job import Job, Scope
+from ..jobs.logs import selection
+from ..jobs.logs.log import Position
 from ..jobs.logs.stream import Piece
 from ..jobs.spec import JobSpec, shell_argv
 from ..jobs.tasks import task_group
@@ -21,6 +23,9 @@ from .access import Access, script_spec
 from .progress import Progress, reporting
 from .project import LiveProject
 from .replies import Reply
+
+if TYPE_CHECKING:
+    from ..jobs.logs.search import Pattern
 
 WAIT_SECONDS = 50.0
 """Most hosts give up on a call after 60."""
@@ -192,6 +197,40 @@ class Service:
             for look in looks:
                 tasks.start_soon(wait, look)
 
+    # Unrendered and with no budget, for the command line
+
+    @property
+    def state_folder(self) -> str:
+        return self.engine.state_folder
+
+    async def search_path(self) -> str:
+        """The PATH that a job would get."""
+        root = str(self.projects.root)
+        return (await self.engine.environment.of(JobSpec("", "", [], root), root))["PATH"]
+
+    async def active_jobs(self, all_projects: bool) -> list[Job]:
+        return [job for job in await self.engine.active(self._scope(all_projects)) if job.active]
+
+    async def newest_jobs(self, all_projects: bool, limit: int) -> tuple[list[Job], int]:
+        """And how many there are in all."""
+        return await self.engine.newest(self._scope(all_projects), None, limit)
+
+    def refresh(self, job: Job) -> Job:
+        return self.engine.observe(job)
+
+    async def feed(self, job: Job, text: str, eof: bool) -> Position:
+        self.access().require_control(job, "Input to")
+        return await self.engine.feed(job, text, eof=eof)
+
+    def start_of_last(self, job: Job, lines: int, pattern: "Pattern | None", stream: str) -> Position:
+        """Blocks on the disk, as `read` does: call them in a thread."""
+        with self.engine.log(job, stream) as log:
+            return selection.start_of_last(log, lines, pattern)
+
+    def read(self, job: Job, start: Position, stream: str) -> Iterator[Piece]:
+        with self.engine.log(job, stream) as log:
+            yield from log.runs(start)
+
     async def follow(self, job: Job, cursor: str | None = None, stream: str = "both") -> AsyncIterator[Piece]:
         """Raw output as it comes, until the job ends."""
         async for piece in waiting.follow(self.engine, job, replies.position_of(cursor, job), stream):
@@ -212,11 +251,10 @@ class Service:
     ) -> Reply:
         access = self.access()
         job = await self.find(reference, access)
-        access.require_control(job, "Input to")
         if not text and not eof:
             raise Refused("There is nothing to send: give text (end a line with \\n), or eof.")
         until.parse(words or "exit")
-        look = Look(self.engine, job, access.visible, await self.engine.feed(job, text, eof=eof))
+        look = Look(self.engine, job, access.visible, await self.feed(job, text, eof))
         await self._wait([look], words, (WAIT_SECONDS if words else 1) if wait_seconds is None else wait_seconds)
         return await replies.after_wait(look, words, fed=text)
 
@@ -224,8 +262,7 @@ class Service:
         return await replies.after_kill(self.engine, await self.engine.kill(await self.find(reference), grace_seconds))
 
     async def kill_all(self, all_projects: bool, grace_seconds: float = GRACE_SECONDS) -> Reply:
-        jobs = [job for job in await self.engine.active(self._scope(all_projects)) if job.active]
-        return await self.kill_jobs(jobs, grace_seconds)
+        return await self.kill_jobs(await self.active_jobs(all_projects), grace_seconds)
 
     async def kill_jobs(self, jobs: Sequence[Job], grace_seconds: float = GRACE_SECONDS) -> Reply:
         killed = await self.engine.kill_each(jobs, grace_seconds)

@@ -11,8 +11,8 @@ from click.shell_completion import CompletionItem
 
 from ...jobs import limits
 from ...jobs.errors import Refused
+from ...jobs.job import Job
 from ..project import load_project
-from ..replies import Reply
 from . import flags, words
 from .session import open_service
 
@@ -55,19 +55,18 @@ class _Job(_Name):
     name = "job"
 
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
-        async def newest() -> list[Reply]:
+        async def newest() -> list[Job]:
             async with open_service() as service:
-                engine, scope = service.engine, service.access().own
-                return [job._asdict() for job in (await engine.newest(scope, None, 200))[0]]
+                return (await service.newest_jobs(all_projects=False, limit=200))[0]
 
         offered: dict[str, str] = {}
         with ctx.scope(cleanup=False), suppress(Refused):
             for job in anyio.run(newest):
-                if ctx.command.name == "kill" and not job["active"]:
+                if ctx.command.name == "kill" and not job.active:
                     continue
-                by_name = _ONE_WORD.fullmatch(job["name"]) and job["name"].startswith(incomplete)
-                if (word := job["name"] if by_name else job["id"]).startswith(incomplete):
-                    offered.setdefault(word, words.one_line(f"{job['status']}: {job['command'][:60]}"))
+                by_name = _ONE_WORD.fullmatch(job.name) and job.name.startswith(incomplete)
+                if (word := job.name if by_name else job.id).startswith(incomplete):
+                    offered.setdefault(word, words.one_line(f"{job.status}: {job.command[:60]}"))
         return [CompletionItem(word, help=about) for word, about in offered.items()]
 
 

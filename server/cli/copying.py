@@ -100,14 +100,14 @@ async def pass_keys(service: Service, job: Job, each_key: bool) -> None:
     with _keys_at_once() if each_key else nullcontext():
         while True:
             await anyio.wait_readable(STDIN)
-            job = service.engine.observe(job)
+            job = service.refresh(job)
             # What is typed waits until the job starts. After Ctrl-Z and `bg`, a read would stop us.
             if job.status != "running" or not has_keyboard():
                 await anyio.sleep(0.05)
                 continue
             typed = os.read(STDIN, 4096)
             with suppress(Refused):  # it has closed its input
-                await service.engine.feed(job, decoder.decode(typed), eof=not typed)
+                await service.feed(job, decoder.decode(typed), eof=not typed)
             if not typed:
                 return
 

@@ -10,8 +10,6 @@ from contextlib import suppress
 import click
 
 from ...jobs.errors import Refused
-from ...jobs.job import Scope
-from ...jobs.spec import JobSpec
 from .. import VERSION
 from ..project import Project
 from ..replies import Reply
@@ -54,8 +52,7 @@ def doctor() -> None:
 async def _examine(service: Service) -> Reply:
     """One part's failure is a finding, and does not hide the others."""
     root, problems = str(service.projects.root), []
-    any_job = JobSpec("", "", [], root)
-    path = (await service.engine.environment.of(any_job, root))["PATH"]
+    path = await service.search_path()
     found: Reply = {"version": VERSION, "python": sys.executable, "project": root, "path": path.split(":")}
     try:
         project = service.projects.current()
@@ -63,12 +60,12 @@ async def _examine(service: Service) -> Reply:
         problems += [*project.problems, *_missing_runners(project, path)]
     except Refused as error:
         problems.append(str(error))
-    found["state_folder"] = service.engine.state_folder
+    found["state_folder"] = service.state_folder
     try:
         found |= await _about_jobs(service)
     except Refused as error:
         problems.append(str(error))
-    found["state_bytes"] = _bytes_under(service.engine.state_folder)
+    found["state_bytes"] = _bytes_under(service.state_folder)
     return found | {"problems": problems}
 
 
@@ -98,13 +95,13 @@ def _missing_runners(project: Project, path: str) -> list[str]:
 
 
 async def _about_jobs(service: Service) -> Reply:
-    active = [job for job in await service.engine.active(Scope()) if job.active]
+    active = await service.active_jobs(all_projects=True)
     forgotten = [
         {"job_id": job.id, "name": job.name, "status": job.status, "project": job.project, "age_seconds": round(age)}
         for job in active
         if (age := time.time() - job.created_at) > _FORGOTTEN_SECONDS or not os.path.isdir(job.cwd)
     ]
-    total = (await service.engine.newest(Scope(), None, 1))[1]
+    _, total = await service.newest_jobs(all_projects=True, limit=1)
     return {"jobs": total, "live_jobs": len(active), "forgotten": forgotten}
 
 

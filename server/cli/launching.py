@@ -176,7 +176,7 @@ class _Foreground:
 
     async def _mention_queue(self, job: Job) -> None:
         await anyio.sleep(0.5)
-        if self._service.engine.observe(job).status == "queued":
+        if self._service.refresh(job).status == "queued":
             words.note(f"{job.name} ({job.id}) is queued behind other jobs")
 
     @staticmethod

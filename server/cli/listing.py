@@ -44,7 +44,7 @@ def ps(everything: bool, limit: int | None, status: str | None, all_projects: bo
 
     async def command(service: Service) -> None:
         access = service.access()
-        active = [job for job in await service.engine.active(access.visible) if job.active]
+        active = await service.active_jobs(all_projects=True)
         shown = [job for job in active if all_projects or access.own.holds(job)]
         most = limit or (_NO_LIMIT if everything else max(_NEWEST, len(shown)))
         reply = await service.list_jobs(status, most, all_projects, math.inf)

@@ -48,12 +48,7 @@ def logs(job: str, follow: bool, tail: int | None, grep: str | None, stream: str
 
     async def command(service: Service) -> None:
         found = await service.find(job)
-
-        def find_start() -> Position:
-            with service.engine.log(found, stream) as log:
-                return START if tail is None else selection.start_of_last(log, tail, pattern)
-
-        start = await in_thread(find_start)
+        start = START if tail is None else await in_thread(partial(service.start_of_last, found, tail, pattern, stream))
         printer = _Printer(found, pattern)
         if follow:
             await _follow(service, found, start, stream, printer)
@@ -62,8 +57,7 @@ def logs(job: str, follow: bool, tail: int | None, grep: str | None, stream: str
         else:
 
             def print_all() -> None:
-                with service.engine.log(found, stream) as log:
-                    printer.show(log.runs(start))
+                printer.show(service.read(found, start, stream))
                 printer.finish()
 
             await in_thread(print_all)

@@ -64,7 +64,7 @@ def perform_with_interrupts(command: Callable[[Service, Interrupts], Awaitable[i
             await tasks.start(listen, interrupts)
             async with open_service() as service:
                 if flags.given("verbose"):
-                    words.note(f"project {service.projects.root}, state folder {service.engine.state_folder}")
+                    words.note(f"project {service.projects.root}, state folder {service.state_folder}")
                 code = await command(service, interrupts)
             tasks.cancel_scope.cancel()
         return code
