@@ -1,18 +1,19 @@
 """Sets one value in the text of a JSON file that may have comments and trailing commas.
 
-The parser says where each value ends, and the text around an edit is never written anew.
+The text around an edit is never written anew. `put` takes only text that `load` has accepted.
 """
 
 import json
 import re
 from typing import Any, NamedTuple
 
-import json5
+from ..project import jsonc
 
 _COMMENT = r"//[^\r\n]*|/\*.*?\*/"
 _GAP = re.compile(rf"(?:\s+|{_COMMENT})*", re.DOTALL)
 _REST_OF_LINE = re.compile(rf"(?:[ \t]*(?:{_COMMENT}))*(?:[ \t]+(?=\r?\n))?", re.DOTALL)
 _STRING_OR_COMMENT = re.compile(rf'"(?:\\.|[^"\\])*"|({_COMMENT})', re.DOTALL)
+_TOKEN = re.compile(rf"{_STRING_OR_COMMENT.pattern}|[\w.+-]+|\S", re.DOTALL)
 
 
 class _Member(NamedTuple):
@@ -25,10 +26,8 @@ class _Member(NamedTuple):
 def load(text: str) -> Any:
     if _skip(text, 0) == len(text):
         return {}
-    try:
-        return json5.loads(text, parse_constant=str)  # NaN would differ from itself
-    except ValueError as error:
-        raise ValueError(re.sub(r"^<string>:(\d+)", r"line \1:", str(error))) from None
+    # Bytes that are not UTF-8 read as they do to the host.
+    return jsonc.loads(text.encode(errors="surrogateescape").decode(errors="replace"))
 
 
 def put(text: str, keys: list[str], value: Any) -> str:
@@ -56,20 +55,23 @@ def _skip(text: str, position: int) -> int:
     return gap.end() if gap else position
 
 
-def _value_at(text: str, position: int) -> tuple[Any, int]:
-    value, error, end = json5.parse(text, start=position, consume_trailing=False)
-    if error:
-        raise ValueError(f"line {text.count(chr(10), 0, position) + 1}: a name must be in double quotes")
-    return value, end
+def _end_of_value(text: str, position: int) -> int:
+    depth = 0
+    for token in _TOKEN.finditer(text, position):
+        depth += (token[0] in "{[") - (token[0] in "}]")
+        if not depth:
+            break
+    return token.end()
 
 
 def _members(text: str, opening: int) -> list[_Member]:
     members = []
     position = _skip(text, opening + 1)
     while text[position] != "}":
-        name, name_end = _value_at(text, position)
+        name_end = _end_of_value(text, position)
+        name = json.loads(text[position:name_end])
         value_start = _skip(text, _skip(text, name_end) + 1)
-        members.append(_Member(name, position, value_start, _value_at(text, value_start)[1]))
+        members.append(_Member(name, position, value_start, _end_of_value(text, value_start)))
         position = _skip(text, members[-1].value_end)
         if text[position] == ",":
             position = _skip(text, position + 1)

@@ -143,7 +143,7 @@ Model = TypeVar("Model", bound=_Common)
 def parse_settings(path: str, text: str) -> Given:
     """Refused, naming the file and the line, when it does not parse or holds what it should not."""
     folder = os.path.dirname(path)
-    if not path.endswith((".json", ".jsonc", ".json5")) and not text.lstrip().startswith(("{", "/")):
+    if not path.endswith((".json", ".jsonc")) and not text.lstrip().startswith(("{", "/")):
         return _from_jobkeep(_validate(_Jobkeep, _parse_toml(path, text), path, text), folder)
     from .jsonc import parse_jsonc
 

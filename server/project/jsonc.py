@@ -2,18 +2,26 @@
 
 import re
 
-import pyjson5
+import rapidjson
 
 from ...jobs.errors import Refused
 
 
+def loads(text: str) -> object:
+    """A ValueError begins with the line."""
+    try:
+        return rapidjson.loads(text, parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS, allow_nan=False)
+    except (ValueError, RecursionError) as error:
+        found = re.match(r"Parse error at offset (\d+): (.*)", str(error))
+        offset, cause = (int(found[1]), found[2]) if found else (0, "Too much nesting, or too long a number")
+        if cause.startswith("Missing a name"):
+            cause = "Expected a name in double quotes"
+        line = text.encode(errors="replace").count(b"\n", 0, offset) + 1
+        raise ValueError(f"line {line}: this is not valid JSON: {cause.rstrip('.!')}.") from None
+
+
 def parse_jsonc(path: str, text: str) -> object:
     try:
-        return pyjson5.decode(text, maxdepth=64)
-    except pyjson5.Json5DecoderException as error:
-        message = error.message or "unreadable"
-        near = re.search(r" near (\d+)", message)
-        line = text.count("\n", 0, max(int(near[1]) - 1, 0) if near else 0) + 1
-        cause = re.sub(r" near \d+|b(?=')", "", message)
-        cause = re.sub(r"U\+([0-9a-f]{4,6})", lambda code: repr(chr(int(code[1], 16))), cause)
-        raise Refused(f"{path}, line {line}: this is not valid JSON: {cause}.") from None
+        return loads(text)
+    except ValueError as error:
+        raise Refused(f"{path}, {error}") from None

@@ -52,7 +52,7 @@ def test_an_ordinary_project_needs_no_heavy_library(folder):
     program = (
         "import sys; from jobkeep.server.project import *;"
         "assert len(LiveProject(ProjectOptions(cwd=sys.argv[1])).current().scripts) == 3;"
-        "heavy = {'mcp', 'pydantic', 'yaml', 'pyjson5', 'watchfiles', 'asyncio', 'subprocess'};"
+        "heavy = {'mcp', 'pydantic', 'yaml', 'rapidjson', 'watchfiles', 'asyncio', 'subprocess'};"
         "print(*heavy & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, folder.path], text=True).split() == []
