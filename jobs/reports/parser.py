@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import ClassVar
 from urllib.parse import unquote
 
@@ -31,6 +32,12 @@ class Place:
 
     def exists(self, printed: str) -> bool:
         return os.path.exists(os.path.join(self._roots[0], self.path(printed)))
+
+    def from_above(self, printed: str) -> str:
+        """For a tool that names files from a root of its own, at or above its folder: the nearest that has the file."""
+        folder = Path(self._roots[1], self.folder)
+        found = (os.path.join(up, printed) for up in folder.parents)
+        return printed if self.exists(printed) else next(filter(os.path.exists, found), printed)
 
     def enter(self, folder: str) -> None:
         """Takes later paths as relative to a folder that the tool named, if that is below the job's."""

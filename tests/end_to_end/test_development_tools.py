@@ -154,7 +154,7 @@ async def test_nextjs_build_reports_pages_or_errors(shared, package):
     reply = await shared.call("nextjs_build", project_dir=str(folder))
     assert reply["status"] == "failed"
     [error] = reply["report"]["diagnostics"]
-    assert error["file"].endswith("app/page.js")  # Turbopack names it from its root
+    assert error["file"] == "app/page.js"
     assert error["line"] == 1
 
 

@@ -77,7 +77,8 @@ class Next(Parser):
             # Turbopack reports a problem once for each environment that the file is built for.
             if not self.is_repeat(place[0], line):
                 message = re.sub(r"^(?:Error|Warning):\s*(?:[x×] )?", "", line)
-                self._problem = self.diagnostic(place[1], place[2], place[3], self._severity, None, message)
+                file = self.place.from_above(place[1])  # Turbopack's root is the monorepo's
+                self._problem = self.diagnostic(file, place[2], place[3], self._severity, None, message)
                 self._in_message, self._frame_line = True, None
         elif self._problem and (frame := _CODE_FRAME.match(line)):
             self._in_message = False

@@ -61,7 +61,7 @@ def test_labelled_by_concurrently(name):
         ("vitest3-junit", "sums items", 5, "to deeply equal"),
         ("jest30-default", "price 4 is odd", 10, "Expected: 1\nReceived: 0"),
         ("jest29-json", "sums items", 4, '+   "total": 4,'),
-        ("node24-spec", "replaces spaces (issue #12)", 5, "'a b' !== 'a-b'"),
+        ("node24-spec", "replaces spaces (order #12)", 5, "'a b' !== 'a-b'"),
         ("node22-tap", None, None, "Cannot find module"),
         ("playwright1.66-list", "logs in @smoke", 4, 'Expected: "/home"\nReceived: "/login"'),
         ("playwright1.66-json", "waits (slowly)", 10, "Test timeout of 100ms exceeded."),
@@ -206,3 +206,16 @@ def test_only_files_narrows_and_a_repeated_diagnostic_counts_once():
 
 def test_pnpm_without_labels_still_reads_jest():
     assert report(b"Scope: all 3 workspace projects\n", log("jest30-default")) == report(log("jest30-default"))
+
+
+@pytest.mark.parametrize(
+    ("printed", "reported"),
+    [("apps/web/app/page.tsx", "app/page.tsx"), ("packages/ui/button.tsx", "{root}/packages/ui/button.tsx")],
+)
+def test_turbopack_names_files_from_the_monorepo_root(tmp_path, printed, reported):
+    for folder in ("apps/web/app", "packages/ui"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / printed).touch()
+    output = log("next16-syntax-error").replace(b"./app/page.tsx", f"./{printed}".encode())
+    found = parse([output], cwd=str(tmp_path / "apps/web"))
+    assert {entry["file"] for entry in found["diagnostics"]} == {reported.format(root=tmp_path.resolve())}
