@@ -1,6 +1,8 @@
 """Replaces secret values in a stream of bytes, however the stream is cut into writes."""
 
 import os
+from itertools import takewhile
+from operator import eq
 
 
 class Masker:
@@ -20,7 +22,7 @@ class Masker:
             return chunk
         masked, self._held = self._mask(self._held + chunk, hold=True)
         if self._released:
-            repeated = len(os.path.commonprefix([self._released, masked]))  # noqa: RUF071 (these are not paths)
+            repeated = sum(takewhile(bool, map(eq, self._released, masked)))  # the length of their common start
             self._released = self._released[repeated:] if repeated == len(masked) else b""
             return masked[repeated:]
         return masked

@@ -39,7 +39,9 @@ async def test_a_repl_is_driven_across_servers(sandbox):
             return await server.call("send_input", job_id="repl", text=text, until=until)
 
         assert (await type_in("x * 7\n", r"log:^\d+$"))["matched"] == "42"
-        await type_in("import time; print('asleep'); time.sleep(300)\n", "log:^asleep")
+        # Caught, or the REPL of Python 3.15 ends itself by SIGINT when it is left.
+        nap = "try: import time; print('asleep'); time.sleep(300)\nexcept BaseException as error: print(repr(error))"
+        await type_in(f"exec({nap!r})\n", "log:^asleep")
         assert "KeyboardInterrupt" in (await type_in("\x03", "log:^>>> $"))["output"]
         assert (await type_in("x\n", r"log:^>>> $"))["output"] == "x\n6\n>>> "
         assert (await server.call("send_input", job_id="repl", eof=True, until="exit"))["exit_code"] == 0
