@@ -11,6 +11,7 @@ from functools import lru_cache
 
 import anyio
 
+from . import masking
 from .spec import JobSpec
 from .tasks import in_thread
 
@@ -20,7 +21,6 @@ _TERMINAL = {"TERM": "xterm-256color", "PYTHON_BASIC_REPL": "1"}
 _NOT_INHERITED = ("ELECTRON_RUN_AS_NODE", "JOBKEEP_TOKEN")
 _SYSTEM_PATH = re.compile(r"(?:/usr(?:/local)?)?/(?:s?bin|games)/?|/snap/bin|")
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|_KEY$", re.IGNORECASE)
-_SHORTEST_SECRET = 12
 _SHELL_SECONDS = 5
 
 
@@ -52,7 +52,7 @@ def secrets_in(env: Mapping[str, str]) -> dict[str, str]:
     return {
         name: secret
         for name in filter(_is_secret_name, env)
-        if len(secret := env[name].strip()) >= _SHORTEST_SECRET and not _is_path(secret)
+        if len(secret := env[name].strip()) >= masking.SHORTEST and not _is_path(secret)
     }
 
 

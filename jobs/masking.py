@@ -4,6 +4,8 @@ import os
 from itertools import takewhile
 from operator import eq
 
+SHORTEST = 12
+
 
 class Masker:
     def __init__(self, secrets: dict[str, str]) -> None:
@@ -12,6 +14,10 @@ class Masker:
             secret, mask = os.fsencode(value), os.fsencode(f"[masked:{name}]")
             self._masks.setdefault(secret, mask)
             self._masks.setdefault(secret.replace(b"\n", b"\r\n"), mask)  # as a terminal passes it on
+            # A key of several lines is also printed joined, indented or prefixed, and any secret within JSON.
+            for line in [secret, *filter(lambda line: len(line) >= SHORTEST, map(bytes.strip, secret.splitlines()))]:
+                self._masks.setdefault(line, mask)
+                self._masks.setdefault(line.replace(b"\\", b"\\\\").replace(b'"', b'\\"'), mask)
         self._telltales = dict.fromkeys(self._masks, 0)
         self._held = b""
         self._released = b""
