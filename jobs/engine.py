@@ -310,7 +310,9 @@ class Engine:
         return self.observe(job)
 
     async def restart(self, job: Job, project: str) -> Launched:
-        spec = replace(job.load_spec(), after=[])
+        spec = job.load_spec()
+        if job.status != "queued":  # one that has yet to start must not jump those that it comes after
+            spec = replace(spec, after=[])
         spec.check()
         killed = await self.kill(job, 5)
         if killed.survivors:

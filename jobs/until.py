@@ -4,6 +4,7 @@ import math
 import os
 import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -38,11 +39,15 @@ class Look:
     visible: Scope
     start: Position = START
     """Output before this does not count."""
+    typed: Sequence[str] = ()
+    """Lines just sent to its terminal, which echoes them."""
     last_chance: bool = False
     """The wait is out of time: this check is the final one."""
     ready: bool | None = None
     cause: str = ""
     """Why the wait ended early, or what it still lacks."""
+    caveat: str = ""
+    """What the caller should know although the condition holds."""
     details: dict[str, object] = field(default_factory=dict)
     vitals: Vitals | None = None
 
@@ -132,10 +137,7 @@ class OwnPort(Condition):
         self._next_holder_check = time.monotonic() + _HOLDER_CHECK_SECONDS
 
     async def check(self, look: Look) -> bool | None:
-        def is_ours() -> bool:
-            return look.job.active and self._port in network.listening_ports(look.job.tree().members())
-
-        if await in_thread(is_ours, "processes"):
+        if await _listens_on(self._port, look):
             return True
         look.cause = f"it does not listen on port {self._port} yet"
         if time.monotonic() > self._next_holder_check or not look.job.is_live:
@@ -165,7 +167,7 @@ class Url(Condition):
         self._failing_since: float | None = None
 
     async def check(self, look: Look) -> bool | None:
-        look.cause = look.cause or f"{self._url} does not answer yet"
+        look.cause = look.cause or f"{self._url[:200]} does not answer yet"
         status = await network.http_status(self._url)
         # 502 and 503 are how a server says that it is still starting; 500 is a fault in the app.
         self._failing_since = (self._failing_since or time.monotonic()) if status == 500 else None
@@ -173,10 +175,15 @@ class Url(Condition):
             return None
         self.pause_seconds = 0.25  # each request is now a line in the job's log
         look.details["http_status"] = status
-        look.cause = f"{self._url} keeps answering {status}"
+        look.cause = f"{self._url[:200]} keeps answering {status}"
         if self._failing_since and time.monotonic() > self._failing_since + _SERVER_ERROR_SECONDS:
             return False
-        return status < 400 or None
+        if status >= 400:
+            return None
+        port = (network.loopback_target(self._url) or ((), 0))[1]
+        if not await _listens_on(port, look) and (holder := await holder_of(port, look, jobs_only=True)):
+            look.caveat = f"The answer is not this job's: {holder}."
+        return True
 
 
 class LogLine(Condition):
@@ -198,8 +205,9 @@ class LogLine(Condition):
 
         with look.engine.log(look.job) as log:
             start = max(look.start[0], self._searched[0]), max(look.start[1], self._searched[1])
-            self._searched = log.streams[0].line_start(log.end[0]), log.streams[1].line_start(log.end[1])
-            return newest_match(log, self._pattern, start)
+            if not any(map(self._pattern.find, look.typed)):  # echoes are told by their order, from the first
+                self._searched = log.streams[0].line_start(log.end[0]), log.streams[1].line_start(log.end[1])
+            return newest_match(log, self._pattern, start, look.typed)
 
 
 def parse(until: str, configured_ready: str = "") -> Condition:
@@ -222,17 +230,24 @@ def parse(until: str, configured_ready: str = "") -> Condition:
     )
 
 
-async def holder_of(port: int, look: Look) -> str:
+async def _listens_on(port: int, look: Look) -> bool:
+    job = look.job
+    return job.active and port in await in_thread(lambda: network.listening_ports(job.tree().members()), "processes")
+
+
+async def holder_of(port: int, look: Look, *, jobs_only: bool = False) -> str:
     """A sentence on who else listens on the port; empty if nobody does."""
     pids = await in_thread(lambda: network.listeners_on(port), "processes")
     if not pids:
         return ""
     if not (known := [pid for pid in pids if pid]):
-        return f"port {port} is held by a process of another user"
+        return "" if jobs_only else f"port {port} is held by a process of another user"
     with suppress(psutil.Error):
         holder = psutil.Process(known[0])
         for job in await look.engine.jobs_with(holder, look.visible):
             return "" if job.id == look.job.id else f"port {port} is held by job {job.id} ({job.name})"
+        if jobs_only:
+            return ""
         command = " ".join(holder.cmdline()) if look.visible == Scope() else holder.name()
         return f"port {port} is held by PID {holder.pid} ({mask(command, secrets_in(os.environ))[:150]})"
     return ""

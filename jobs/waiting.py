@@ -3,9 +3,10 @@
 import math
 import re
 from collections.abc import AsyncIterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 import anyio
+import psutil
 
 from .engine import Engine
 from .job import Job
@@ -13,6 +14,7 @@ from .link import Link
 from .logs import excerpt
 from .logs.log import Position, moved
 from .logs.stream import Piece
+from .tasks import in_thread
 from .until import Condition, Exit, Look, holder_of
 
 _LAST_CHECK_SECONDS = 1.0
@@ -24,6 +26,7 @@ _CRASHED = re.compile(
     r"|Error loading ASGI app",
     re.MULTILINE,
 )
+_NODE_DIED = re.compile(r"^Node\.js v[\d.]+\n\Z", re.MULTILINE)
 _RESTARTED = re.compile(r"\[nodemon\] (?:re)?starting|Restarting|Reloading|Watcher Process started")
 _PORT_TAKEN = re.compile(
     r"EADDRINUSE|[Aa]ddress already in use|[Pp]ort \d+ is (?:already )?in use(?!.*(?:instead|another))"
@@ -76,10 +79,10 @@ async def wait(look: Look, condition: Condition | None, seconds: float, link: Li
     finally:
         watch.close()
         look.job = look.engine.observe(watch.job) if watch.job.is_live else watch.job
-    if isinstance(condition, Exit):
-        look.ready = not look.job.is_live
-    elif condition:
-        look.ready = bool(look.ready)
+        if isinstance(condition, Exit):
+            look.ready = not look.job.is_live
+        elif condition:
+            look.ready = bool(look.ready)
 
 
 async def _wait_for(condition: Condition, look: Look, watch: Watch, deadline: float) -> None:
@@ -92,7 +95,7 @@ async def _wait_for(condition: Condition, look: Look, watch: Watch, deadline: fl
         with look.engine.log(job) as log:
             if log.sizes != seen:
                 last_words = excerpt.tail(log, look.start, 40, 4000).text
-                crash = _crash_in(last_words)
+                crash = _crash_in(last_words) or await _crash_under_tsx(job, last_words)
                 # A crash from before this wait may have just been mended, and watchers take a moment to notice.
                 patience = _OLD_CRASH_SECONDS if seen is None and not watch.launched else _NEW_CRASH_SECONDS
                 crash_counts_at = min(crash_counts_at, began + patience) if crash else math.inf
@@ -126,6 +129,20 @@ def _crash_in(last_words: str) -> str:
         if _RESTARTED.search(line):
             break
     return ""
+
+
+async def _crash_under_tsx(job: Job, last_words: str) -> str:
+    """`tsx watch` says nothing of a crash, so the last line is Node's own."""
+
+    def is_watched() -> bool:
+        for member in job.tree().members():
+            with suppress(psutil.Error):
+                if re.search(r"(?:\btsx|/tsx/dist/cli\.[cm]?js) watch\b", " ".join(member.cmdline())):
+                    return True
+        return False
+
+    died = job.is_live and bool(_NODE_DIED.search(last_words))
+    return "Node exited on an uncaught error" if died and await in_thread(is_watched, "processes") else ""
 
 
 async def _port_in_the_way(look: Look, last_words: str) -> str:

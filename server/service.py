@@ -255,6 +255,8 @@ class Service:
             raise Refused("There is nothing to send: give text (end a line with \\n), or eof.")
         until.parse(words or "exit")
         look = Look(self.engine, job, access.visible, await self.feed(job, text, eof))
+        if words and job.load_spec().tty:
+            look.typed = [line.strip() for line in re.split(r"[\r\n]", text)[:-1] if line.strip()]
         await self._wait([look], words, (WAIT_SECONDS if words else 1) if wait_seconds is None else wait_seconds)
         return await replies.after_wait(look, words, fed=text)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from . import terminal
-from .log import Log, Position, moved
+from .log import START, Log, Position, moved
 from .stream import Piece
 
 _LONG_LINE = 1000
@@ -21,6 +21,8 @@ class Excerpt:
     squeezed: bool = False
     """Whether the budget, and not the number of lines asked for, left something out."""
     more: bool = False
+    start: Position = START
+    """Where a tail begins."""
 
 
 @dataclass(slots=True)
@@ -75,7 +77,7 @@ def tail(log: Log, start: Position, count: int | None, budget: int) -> Excerpt:
         if log.bytes_between(first, log.end) - log.dropped_bytes > 2 * _MOST_RAW_BYTES:
             break
     text, cut = fit(lines[::-1], budget)
-    return Excerpt(text, log.end, log.bytes_between(start, first), squeezed or cut)
+    return Excerpt(text, log.end, log.bytes_between(start, first), squeezed or cut, start=first)
 
 
 def page(log: Log, start: Position, budget: int) -> Excerpt:

@@ -3,8 +3,8 @@
 import math
 import re
 import time
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
 
 import regex  # unlike `re`, it lets other threads run, and can be given a time limit
 
@@ -97,15 +97,43 @@ class Pattern:
         return Refused(f"The regular expression {self._source!r} is too slow on this log. Use a simpler one.")
 
 
-def newest_match(log: Log, pattern: Pattern, start: Position) -> str | None:
+def newest_match(log: Log, pattern: Pattern, start: Position, typed: Sequence[str] = ()) -> str | None:
+    """A terminal's echo of the `typed` lines does not count."""
+    start = _with_cut_lines(log, pattern, start)
+    echoes = [line for line in typed if pattern.find(line)]
+    if echoes and not _matches_beyond(echoes, pattern.matching_lines(log, start, backward=False)):
+        return None
     for piece in pattern.matching_lines(log, start, backward=True):
         return fit([_shown(pattern, piece)], 500)[0].removesuffix("\n")
     return None
 
 
+def _matches_beyond(echoes: list[str], matches: Iterator[Piece]) -> bool:
+    """Echoes come in the order typed; an unfinished line may be one that is half written."""
+    for echo, piece in zip_longest(echoes, islice(matches, len(echoes) + 1)):
+        if not piece:
+            break
+        text = terminal.text(piece.data)
+        if not echo or (text.endswith("\n") and not text.rstrip().endswith(echo)):
+            return True
+    return False
+
+
+def _with_cut_lines(log: Log, pattern: Pattern, start: Position) -> Position:
+    """A cursor may lie within a line, which counts from its start if it has only since come to match."""
+    for number, stream in enumerate(log.streams):
+        at = start[number]
+        if at < log.end[number] and (begin := stream.line_start(at, _OVERLAP)) < at:
+            seen, rest = stream.read(begin, at), stream.read(at, min(at + _OVERLAP, log.end[number]))
+            whole = seen + rest.partition(b"\n")[0]
+            if pattern.find(terminal.text(whole)) and not pattern.find(terminal.text(seen)):
+                start = moved(start, number, begin)
+    return start
+
+
 def grep(log: Log, pattern: Pattern, start: Position, count: int | None, context: int, budget: int) -> Excerpt:
     """The last `count` matching lines after `start`; with no count, the first that fit."""
-    backward = count is not None
+    backward, start = count is not None, _with_cut_lines(log, pattern, start)
     shown: dict[tuple[int, int, int], Line] = {}
     followers: dict[tuple[int, int, int], tuple[int, int, int]] = {}
     last, spent, more = None, 0, False

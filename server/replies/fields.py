@@ -59,7 +59,7 @@ def basics(job: Job, command_chars: int = 300) -> Reply:
 
 
 def present(job: Job, log: Log, vitals: Vitals | None) -> Reply:
-    """What its processes are doing."""
+    """What its processes are doing, or what it waits for."""
     fields: Reply = {}
     if vitals:
         fields = {"ports": vitals.ports[:20], "urls": vitals.urls[:5], "leftover_pids": vitals.pids[:50]}
@@ -67,6 +67,9 @@ def present(job: Job, log: Log, vitals: Vitals | None) -> Reply:
     if job.status == "running":
         last = max(job.started_at or 0, *(stream.modified_at for stream in log.streams))
         fields["idle_seconds"] = round(max(0, time.time() - last), 1)
+    elif job.status == "queued":
+        spec = job.load_spec()
+        fields |= {"after": spec.after[:10], "queue": clip(spec.queue, 200)}
     return fields
 
 

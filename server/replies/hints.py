@@ -14,15 +14,19 @@ _PROMPT_IDLE_SECONDS = 0.5
 def on_waiting(look: Look, until: str | None, fed: str | None, output: str, idle_seconds: float) -> str:
     job = look.job
     if until and look.ready is False and until != "exit":
-        cause = f"Not ready: {look.cause or 'the wait ended first'}."
-        if job.is_live and look.cause.endswith(" yet"):
+        cause = f"Not ready: {look.cause.rstrip('.') or 'the wait ended first'}."
+        if job.is_live and (look.cause.endswith(" yet") or not look.cause):
             return f"{cause} {at_prompt(job, output, idle_seconds) or 'wait_job with the same until waits on.'}"
         return cause
-    if fed is not None:
+    if fed is not None and not look.caveat:
         return "The text had no newline, so the line is not entered yet." if job.is_live and fed[-1:] > "\x1f" else ""
     if not job.is_live or look.ready:
-        return ""
-    return at_prompt(job, output, idle_seconds) or "It goes on: wait_job with this cursor waits for its end."
+        return look.caveat
+    if prompt := at_prompt(job, output, idle_seconds):
+        return prompt
+    if until != "exit" and job.load_spec().until != "exit":  # it may be a server, which has no end to wait for
+        return 'It goes on: wait_job waits for its end, or with until "ready" for a server to answer.'
+    return "It goes on: wait_job with this cursor waits for its end."
 
 
 def on_outcome(job: Job, report: Report | None, leftovers: bool, path: str) -> str:

@@ -22,6 +22,8 @@ _GLANCE = 15, 1500
 """Lines and characters, where the output is not the answer."""
 _ROOM_FOR_NOTES = 330
 _LEAST_OUTPUT = 200
+_FEWER = {"urls": 1, "ports": 5, "leftover_pids": 5}
+_SHORTER = {"name": 40, "reason": 150, "matched": 150}
 
 
 async def after_wait(look: Look, until: str | None, fed: str | None = None, max_chars: int = CHARS) -> Reply:
@@ -32,9 +34,6 @@ async def after_wait(look: Look, until: str | None, fed: str | None = None, max_
         await engine.refuse_if_cleared(job)
         reply: Reply = _head(job, log, vitals) | {"ready": bool(look.ready) if until else None} | look.details
         reply["usual_seconds"] = usual and round(usual, 1)
-        if job.status == "queued":
-            spec = job.load_spec()
-            reply |= {"after": spec.after[:10], "queue": spec.queue}
         report = await report_of(engine, job, log)
         last_line = excerpt.tail(log, START, 1, 400).text if job.is_live else ""
         advice = [
@@ -131,7 +130,9 @@ async def _report_page(engine: Engine, job: Job, cursor: str | None, max_chars: 
         report = await report_of(engine, job, log)
     if not report:
         raise Refused(f"Job {job.id} has no report. Leave the cursor out to read its output.")
-    reply = filled(basics(job))
+    reply = basics(job)
+    _room(reply, max_chars)
+    reply = filled(reply)
     reply["report"] = shown = report_pages.page(report, job, max_chars - size(reply) - 100, cursor)
     return filled(reply | {"cursor": shown.get("cursor"), "more": "cursor" in shown or None})
 
@@ -174,6 +175,10 @@ def _room(reply: Reply, max_chars: int) -> int:
         for key in ("command", "cwd", "finished_at", "pid", "duration_seconds"):
             reply.pop(key, None)
         room = max_chars - size(filled(reply)) - _ROOM_FOR_NOTES
+    if room < _LEAST_OUTPUT:
+        reply |= {key: reply[key][:count] for key, count in _FEWER.items() if reply.get(key)}
+        reply |= {key: clip(reply[key], count) for key, count in _SHORTER.items() if reply.get(key)}
+        room = max_chars - size(filled(reply)) - _ROOM_FOR_NOTES
     return max(room, _LEAST_OUTPUT // 2)
 
 
@@ -189,7 +194,8 @@ def _finish(
     max_chars: int,
 ) -> Reply:
     """Adds the report and the end of the output, in the room that is left."""
-    room = _room(reply, max_chars - sum(map(len, advice)))
+    advice = [clip(each, max(max_chars // 6, 120)) for each in advice]
+    room = _room(reply, max_chars - sum(map(excerpt.cost, advice)))
     if report:
         reply["report"] = report_pages.page(report, job, room * 3 // 4 if glance else room // 2)
         if "cursor" in reply["report"]:
@@ -205,7 +211,9 @@ def _finish(
         if room > 10 * size(paths):
             reply |= paths
             shown = excerpt.tail(log, start, lines, room - size(paths))
-    if shown.squeezed or (glance and shown.omitted_bytes and job.status != "killed"):
+    if job.status == "failed" and not glance and log.shows_both and start[1] < log.end[1] <= shown.start[1]:
+        advice.append('All of stderr came earlier: get_output with stream "stderr" has it.')
+    elif shown.squeezed or (glance and shown.omitted_bytes and job.status != "killed"):
         advice.append("get_output (grep, or tail 0) has the rest.")
     return _with_output(reply, job, shown, advice)
 

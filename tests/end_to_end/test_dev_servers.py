@@ -211,3 +211,19 @@ async def test_a_finished_job_restarts_with_its_folder_and_env(shared, tmp_path)
     job = await shared.run("echo $WORD $PWD", env=["WORD=kept"], cwd=str(tmp_path))
     again = await shared.call("restart_job", job_id=job["job_id"])
     assert (again["output"], again["restarted"]) == (f"kept {tmp_path}\n", job["job_id"])
+
+
+async def test_a_url_that_another_job_answers_says_so(shared):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/"
+    first = await shared.start(f"{PYTHON} -m http.server {port} -b 127.0.0.1", until=url)
+    assert "not this job's" not in first.get("hint", "")
+    assert first["job_id"] in (await shared.start("sleep 300", until=url))["hint"]
+
+
+async def test_a_crash_under_tsx_watch_ends_the_wait_early(sandbox, server):
+    sandbox.write("tsx", "node -e 'throw new Error(\"boom\")'; sleep 300")  # as silent as tsx itself
+    job = await server.start("sh tsx watch", until="ready")
+    assert "crashed" in job["hint"]
+    assert "Error: boom" in job["output"]
+    assert "crashed" not in (await server.call("run_command", command="sh tsx", until="ready", wait_seconds=1))["hint"]

@@ -123,3 +123,30 @@ async def test_a_worker_that_eats_the_memory_is_ended(shared, shared_sandbox):
     assert "max_memory_mb 50" in job["reason"]
     assert job["peak_memory_mb"] > 50
     assert not shared_sandbox.processes(job)
+
+
+async def test_a_terminals_echo_of_the_input_is_not_a_match(shared):
+    shell = await shared.start("bash --norc", tty=True, until="log:[$#] $")
+    for text in ("sleep 0.2; echo DONE\n", "echo DONE\n"):
+        reply = await shared.call("send_input", job_id=shell["job_id"], text=text, until="log:DONE")
+        assert reply["matched"] == "DONE"
+        await shared.call("wait_job", job_id=shell["job_id"], until="log:[$#] $")
+    cat = await shared.start("cat", tty=True)
+    reply = await shared.call("send_input", job_id=cat["job_id"], text="ping\n", until="log:ping")
+    assert reply["output"] == "ping\nping\n"
+
+
+async def test_a_queued_job_says_what_it_waits_for_and_still_does_after_a_restart(shared):
+    first = await shared.start("sleep 300")
+    second = await shared.start("echo deployed", after=[first["job_id"]])
+    again = await shared.call("restart_job", job_id=second["job_id"])
+    listed = next(job for job in (await shared.call("list_jobs"))["jobs"] if job["job_id"] == again["job_id"])
+    for reply in (again, listed, await shared.call("get_output", job_id=again["job_id"])):
+        assert (reply["status"], reply["after"]) == ("queued", [first["job_id"]])
+
+
+async def test_jobs_that_lose_a_race_to_until_are_not_sent_to_wait_for_their_end(shared):
+    ids = [(await shared.start(command))["job_id"] for command in ("sleep 300", "echo up; sleep 300")]
+    slow, quick = (await shared.call("wait_job", job_ids=ids, until="log:up", return_when="any"))["jobs"]
+    assert (slow["ready"], quick["ready"]) == (False, True)
+    assert "same until" in slow["hint"]

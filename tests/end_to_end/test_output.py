@@ -175,3 +175,33 @@ async def test_secrets_are_masked_in_replies_and_on_disk(sandbox):
         assert TOKEN.encode() not in stored
         assert b"never-stored-value" not in stored
         assert TOKEN not in json.dumps(await server.run(f"echo {TOKEN}"))
+
+
+async def test_a_line_that_a_cursor_cuts_still_matches_once(shared):
+    job = await shared.start("printf 'Compiling... '; read x; echo done; read x", until="log:Compiling")
+    await shared.call("send_input", job_id=job["job_id"], text="\n", until="log:^done")
+    since = {"job_id": job["job_id"], "cursor": job["cursor"]}
+    assert (await shared.call("wait_job", until="log:Compiling.*done", **since))["matched"] == "Compiling... done"
+    assert (await shared.call("get_output", grep="Compiling.*done", **since))["output"] == "Compiling... done\n"
+    assert not (await shared.call("wait_job", until="log:Compiling", wait_seconds=0, **since))["ready"]
+
+
+async def test_a_failure_points_to_stderr_that_stdout_pushed_out(shared):
+    job = await shared.run("echo 'fatal: the cause' >&2; sleep 0.1; seq 3000; exit 2")
+    assert 'stream "stderr"' in job["hint"]
+    assert "stderr" not in (await shared.run("seq 3000; sleep 0.1; echo fatal >&2; exit 2"))["hint"]
+
+
+async def test_secrets_are_masked_when_joined_prefixed_or_in_json(shared):
+    env = {"DEPLOY_KEY": "BEGIN\nfirst0123456789\nsecond0123456789\nEND", "DB_PASSWORD": 'a"b\\c0123456789'}
+    dump = "import json, os; print(json.dumps([os.environ[name] for name in ('DEPLOY_KEY', 'DB_PASSWORD')]))"
+    job = await shared.run(f'echo $DEPLOY_KEY; echo "$DEPLOY_KEY" | sed "s/^/web: /"; {PYTHON} -c "{dump}"', env=env)
+    assert "0123456789" not in job["output"]
+    assert job["output"].count("[masked:") == 7
+
+
+async def test_long_fields_give_way_in_a_small_reply(shared):
+    env = {"PATH": "/usr/bin:/bin" + ":/no/such/folder" * 200}
+    job = await shared.run("seq 3000; no-such-program", name='"' * 200, env=env)
+    reply = await shared.call("get_output", job_id=job["job_id"], max_chars=700)
+    assert reply["output"].endswith("command not found\n")
