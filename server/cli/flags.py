@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
-from ..project import ProjectOptions
+from ..project.root import MANAGERS, ProjectOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -43,7 +43,7 @@ _FOLDER = click.Path(readable=False)
 
 project = together(
     shared("--cwd", type=_FOLDER, metavar="FOLDER", help="Work as if started in this folder."),
-    shared("--pm", type=click.Choice(["npm", "pnpm", "yarn", "bun"]), help="The package manager."),
+    shared("--pm", type=click.Choice(MANAGERS), help="The package manager."),
     shared("--config", "-c", type=click.Path(), metavar="FILE", help="Settings, in place of jobkeep.toml."),
     shared("--no-shell", is_flag=True, help="Let only the project's scripts run."),
     shared("--state-dir", type=_FOLDER, metavar="FOLDER", help="Where jobs and logs are kept."),
@@ -51,7 +51,9 @@ project = together(
 )
 dev_tools = shared("--dev-tools", is_flag=True, help="List all five development tools.")
 address = together(
-    shared("--port", type=click.IntRange(0, 65535), metavar="PORT", help=f"Listen here. Default: {PORT}."),
+    shared(
+        "--port", type=click.IntRange(0, 65535), metavar="PORT", help=f"Listen here. Default: {PORT}; for ui, 8124."
+    ),
     shared("--host", metavar="ADDRESS", help=f"Listen on this address. Default: {HOST}."),
 )
 as_json = shared("--json", is_flag=True, help="Print the reply as JSON.")

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from ...jobs import limits
 from ...jobs.errors import did_you_mean
+from ..devtools import NAMES as DEVELOPMENT_TOOLS
 from .flags import POSITIONALS
-from .names import DEVELOPMENT_TOOLS, FIXED_TOOLS, TOOL_NAME_CHARS, sanitize, unique_names
+from .names import FIXED_TOOLS, TOOL_NAME_CHARS, sanitize, unique_names
 from .script import Found, Script
 from .settings import Policy, Rule, ScriptSettings
 from .sources.workspaces import short_name

@@ -19,7 +19,6 @@ FIXED_TOOLS = frozenset(
         "clear_jobs",
     }
 )
-DEVELOPMENT_TOOLS = frozenset({"typecheck", "npm_run", "nextjs_build", "run_e2e_tests", "execute_sql_as_role"})
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9_-]")
 

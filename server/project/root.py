@@ -10,6 +10,8 @@ from pathlib import Path
 from ...jobs.errors import Refused
 from .inputs import Inputs
 
+MANAGERS = ("npm", "pnpm", "yarn", "bun")
+
 # Each in order of precedence.
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 JUSTFILES = ("justfile", "Justfile", "JUSTFILE", ".justfile", ".Justfile")

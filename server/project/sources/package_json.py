@@ -10,12 +10,11 @@ from typing import Any
 
 from ....jobs.errors import Refused
 from ..inputs import Inputs
-from ..root import up_to_repository
+from ..root import MANAGERS, up_to_repository
 from ..script import Found, Package
 from . import workspaces
 from .commands import check_words_can_follow
 
-MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _LOCK_FILES = {
     "pnpm-lock.yaml": "pnpm",
     "yarn.lock": "yarn",
