@@ -14,7 +14,7 @@ import pytest
 import jobkeep.jobs
 from jobkeep.jobs.folder import Folder
 from support.sandbox import JOBKEEP, PYTHON
-from support.waiting import eventually
+from support.waiting import eventually, is_alive
 
 pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="only Linux sets the limits of a running process")
 
@@ -26,6 +26,15 @@ def set_limit(process, kind, soft):
     user = {"user": process.uids().real, "group": process.gids().real}
     subprocess.run(["prlimit", f"--pid={process.pid}", f"--{kind}={soft}:"], check=True, **user)
     return row.split()[-3]
+
+
+def limit_every_process(sandbox, soft):
+    for process in sandbox.processes():
+        try:
+            set_limit(process, "nproc", soft)
+        except (OSError, StopIteration, psutil.Error, subprocess.CalledProcessError):
+            if is_alive(process.pid):  # a keeper may be just ending
+                raise
 
 
 async def test_a_server_short_of_descriptors_says_so_and_names_what_it_started(server, sandbox):
@@ -63,12 +72,12 @@ async def test_at_the_limit_on_processes_jobs_are_refused_but_read_and_ended(san
         orphaned = await server.start("exec sleep 300")
         sandbox.keeper(orphaned).kill()
         await eventually(lambda: len(list(sandbox.state.glob("jobs/*/stderr.log"))) == 3)
-        usual = {process: set_limit(process, "nproc", 1) for process in sandbox.processes()}
+        usual = set_limit(server.process, "nproc", 1)
+        limit_every_process(sandbox, 1)
         job = await server.run("true")
         assert job["status"] == "error" and "ulimit -u" in job["reason"]
         assert "ulimit -u" in await server.refusal("run_command", command="true")
-        for process in filter(psutil.Process.is_running, sandbox.processes()):
-            set_limit(process, "nproc", usual[server.process])
+        limit_every_process(sandbox, usual)
         assert (await server.run("echo again"))["output"] == "again\n"
 
     # One that has no thread but the table's, and can start none.
