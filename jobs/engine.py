@@ -57,6 +57,7 @@ class Engine:
         self._table = Table(self._database)
         self._launcher = Launcher(state_folder)
         self._unfolded: dict[str, Job] = {}
+        self._strays: dict[str, tree.Tree] = {}
         self._fold_is_due = False
         self._reopening = anyio.Lock()
 
@@ -119,9 +120,14 @@ class Engine:
         if job.is_live:
             cause = "its keeper died" if folder.is_whole else "its folder was deleted"
             job = job._replace(status="lost", reason=cause if this_boot else "the machine restarted")
-        if job.active and not (this_boot and not folder.was_left and job.tree().members()):
+        if job.active and not (this_boot and not folder.was_left and self._strays_of(job).has_members()):
             job = job._replace(active=False)
+            self._strays.pop(job.id, None)
         return self._note(job)
+
+    def _strays_of(self, job: Job) -> tree.Tree:
+        """The tree of a job whose keeper is gone, kept because it remembers what it has found."""
+        return self._strays.setdefault(job.id, job.tree())
 
     def hear(self, job: Job, state: Message) -> Job:
         """Applies what a keeper has said or written."""
@@ -358,7 +364,7 @@ class Engine:
         job = self.observe(job)
         if not job.active:
             return Killed(job, [], "")
-        strays = job.tree()
+        strays = job.tree() if job.is_live else self._strays_of(job)
         ending = tree.Ending(strays, grace_seconds)
         with anyio.CancelScope(shield=True):  # with no keeper, only we can send the KILL that is due
             while await in_thread(ending.step, "processes") and not ending.given_up:

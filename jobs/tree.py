@@ -32,6 +32,14 @@ class Tree:
                 return members
         return self._search_machine()
 
+    def has_members(self) -> bool:
+        """A search reads every process of the machine, so those that are known are asked first."""
+        with suppress(psutil.Error):
+            known = [psutil.Process(self.main[0])] if self.main and _is_there(self.main) else self._seen
+            if any(process.is_running() and is_alive(process) for process in known):
+                return True
+        return bool(self.members())
+
     def pids(self) -> list[int]:
         return sorted(process.pid for process in self.members() if is_alive(process))
 
